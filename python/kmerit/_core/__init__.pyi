@@ -1,0 +1,9 @@
+from .annotate import *  # noqa: F403
+from .features import *  # noqa: F403
+from .forest import *  # noqa: F403
+from .index import *  # noqa: F403
+from .merit import *  # noqa: F403
+from .motif import *  # noqa: F403
+from .samples import *  # noqa: F403
+
+__version__: str

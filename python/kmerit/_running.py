@@ -1,0 +1,38 @@
+"""Threads and progress: how work runs, never what it returns."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+from kmerit._errors import InputError
+
+MAX_THREADS = 1024
+
+Progress = Callable[[int], None]
+"""Takes the number of steps done so far."""
+
+Display = Callable[[str, int | None], AbstractContextManager[Progress | None]]
+
+display: ContextVar[Display] = ContextVar("display", default=lambda title, total: nullcontext())
+"""Shows progress. The command line sets it on a terminal."""
+
+
+def thread_count(threads: int | None) -> int:
+    """Resolve the ``threads`` option. None is the CPUs allotted to this process."""
+    if threads is None:
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )
+    if not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"threads must be from 1 to {MAX_THREADS}, got {threads}.")
+    return threads
+
+
+@contextmanager
+def progress(title: str, total: int | None = None) -> Iterator[Progress | None]:
+    """Announce a step of `total` units, and yield its callback if anyone is watching."""
+    with display.get()(title, total) as callback:
+        yield callback

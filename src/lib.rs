@@ -1,0 +1,18 @@
+//! The core of kmerit. Data flows one way, and so do imports:
+//! samples ([`input`]) → patterns ([`index`], [`features`]) → cells ([`merit`]) → rows ([`scan`]).
+
+pub mod annotate;
+pub mod error;
+pub mod features;
+pub mod forest;
+pub mod index;
+pub mod input;
+pub mod job;
+pub mod merit;
+pub mod motif;
+#[cfg(feature = "python")]
+mod python;
+pub mod scan;
+
+pub use error::{Error, Result};
+pub use job::Job;
