@@ -1,0 +1,166 @@
+"""Writes results as TSV, CSV, Parquet, FASTA and BED."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kmerit._errors import InputError
+from kmerit._files import PathLike, replacing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FORMATS = {
+    ".tsv": "tsv",
+    ".tsv.gz": "tsv",
+    ".txt": "tsv",
+    ".txt.gz": "tsv",
+    ".csv": "csv",
+    ".csv.gz": "csv",
+    ".parquet": "parquet",
+}
+_CHUNK_BYTES = 16 << 20
+# A spreadsheet evaluates a cell that starts like this, unless it is a number or a lone sign.
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
+_HARMLESS = r"^(?:[+-]|[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)$"
+
+
+def check_output(path: PathLike | None, *, table: bool = True) -> None:
+    """Refuse, before the work, a path that cannot be written.
+
+    With ``table=False`` any ending will do.
+    """
+    if path is None or os.fspath(path) == "-":
+        return
+    target = Path(path)
+    if os.path.isdir(target):
+        raise InputError(f"{path}: it is a folder. Give the name of a file to write.")
+    if table:
+        _format(path)
+    if _is_stream(path):
+        return
+    folder = os.path.dirname(os.path.realpath(target))
+    if not os.path.isdir(folder):
+        raise InputError(f"{path}: there is no folder {target.parent}. Create it first.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{path}: cannot write in {target.parent}. Choose another folder.")
+
+
+def write_frame(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """Write a table in the format that the ending names. None is TSV on standard output."""
+    kind = "tsv" if path is None else _format(path)
+    if path is not None and kind == "parquet":
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            frame.write_parquet(file)
+    elif kind == "csv":
+        _write(_delimited(_without_formulas(frame), ","), path)
+    else:
+        _write(_delimited(frame, "\t"), path)
+
+
+def write_fasta(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write the features of a ranking that are DNA words, named ``hit_N`` by their row."""
+    import polars as pl
+
+    notes = [name for name in ("label", "n_a", "n_b", "enriched", "gene") if name in frame.columns]
+    words = _named(frame).filter(pl.col("feature").str.contains(r"^[A-Za-z]+$"))
+    header = pl.concat_str(
+        pl.col("hit"),
+        *(f"{name}=" + _word(name) for name in notes),
+        separator=" ",
+        ignore_nulls=True,
+    )
+    records = words.select(">" + header + "\n" + pl.col("feature"))
+    _write(_delimited(records, "\t", bare=True), path)
+
+
+def write_bed(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write the placed features of a ranking as BED6, named as `write_fasta` names them."""
+    import polars as pl
+
+    if "contig" not in frame.columns:
+        raise InputError("A BED file needs positions. Give a genome with --reference.")
+    placed = _named(frame).filter(pl.col("contig").is_not_null())
+    rows = placed.select("contig", pl.col("start") - 1, "end", "hit", pl.lit(0), "strand")
+    _write(_delimited(rows, "\t", bare=True), path)
+
+
+def _named(frame: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    return frame.with_columns(hit="hit_" + pl.int_range(1, pl.len() + 1).cast(pl.String))
+
+
+def _word(column: str) -> pl.Expr:
+    import polars as pl
+
+    return pl.col(column).cast(pl.String).str.replace_all(r"\s+", "_")
+
+
+def _is_stream(path: PathLike) -> bool:
+    return os.fspath(path) == "-" or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _format(path: PathLike) -> str:
+    name = os.fspath(path).lower()
+    for ending, kind in _FORMATS.items():
+        if name.endswith(ending):
+            return kind
+    if _is_stream(path) or name == "/dev/stdout":
+        return "tsv"
+    raise InputError(
+        f"{path}: the ending names no format. Use .tsv, .csv, .tsv.gz, .csv.gz or .parquet."
+    )
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before any text, header included, that a spreadsheet would evaluate."""
+    import polars as pl
+
+    def guarded(column: pl.Series) -> pl.Series:
+        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return column
+        text = column.cast(pl.String)
+        risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
+        return ("'" + text).zip_with(risky, text) if risky.any() else text
+
+    headers = guarded(pl.Series(frame.columns, dtype=pl.String))
+    return pl.DataFrame(
+        [guarded(column).alias(name) for column, name in zip(frame, headers, strict=True)]
+    )
+
+
+def _delimited(frame: pl.DataFrame, separator: str, *, bare: bool = False) -> Iterator[bytes]:
+    """The text in pieces, so that memory stays flat and Python sees a closed pipe itself."""
+    pieces = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
+    step = 1 + frame.height // pieces
+    for start in range(0, max(frame.height, 1), step):
+        buffer = io.BytesIO()
+        frame.slice(start, step).write_csv(
+            buffer,
+            separator=separator,
+            include_header=start == 0 and not bare,
+            quote_style="never" if bare else "necessary",
+        )
+        yield buffer.getvalue()
+
+
+def _write(chunks: Iterable[bytes], path: PathLike | None) -> None:
+    if path is None or os.fspath(path) in ("-", "/dev/stdout"):
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if os.fspath(path).lower().endswith(".gz"):
+            # No name or time in the header: equal results make equal files.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                packed.writelines(chunks)
+        else:
+            file.writelines(chunks)

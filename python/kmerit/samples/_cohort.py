@@ -1,0 +1,168 @@
+"""The one description of samples and labels that every command works from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmerit import _core
+from kmerit._errors import InputError
+from kmerit.samples._labels import Classes, choose_sides
+from kmerit.samples._sheet import Sheet
+from kmerit.samples._table import Table
+from kmerit.samples._text import quoted, some
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Samples in order, and what is known about them.
+
+    Attributes
+    ----------
+    sequences : _core.Samples or None
+        None if the input was an index or a matrix, whose rows are then the samples.
+    size : int
+    source : ndarray of int, or None
+        With a generated background, the row that each sample came from: an original's is its
+        own. Samples with one source belong in one fold.
+    """
+
+    sequences: _core.Samples | None
+    size: int
+    source: NDArray[np.intp] | None = None
+    _names: Sequence[str] | None = None
+    # With two inputs, whether each sample is from the first.
+    _first: NDArray[np.bool_] | None = None
+    _sheet: Sheet | None = None
+    # Each sample's entry in the sheet, or -1.
+    _entries: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    # Entries that have no sample, and what is wrong with their files if they list any.
+    _absent: Mapping[int, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The samples' names. They need not be unique unless a table lists them."""
+        return list(self._names or ()) if self.sequences is None else self.sequences.names()
+
+    @property
+    def table(self) -> Table | None:
+        """The sample table. Its rows are not aligned to the samples; `column` is."""
+        return self._sheet.table if self._sheet else None
+
+    @property
+    def split(self) -> int | None:
+        """With two inputs, the first `split` samples are class A."""
+        if self._first is None:
+            return None
+        count = int(np.count_nonzero(self._first))
+        return count if self._first[:count].all() else None
+
+    def column(self, name: str) -> list[str | None]:
+        """Each sample's cell, or None where it is missing or the sample is not listed."""
+        values = [*self._sheet_for(name).values(name), None]
+        return [values[entry] for entry in self._entries.tolist()]
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """Each sample's number, or NaN where it is missing or the sample is not listed."""
+        sheet = self._sheet_for(name)
+        values = sheet.table.numbers(name)[sheet.telling_rows(name)]
+        return np.append(values, np.nan)[self._entries]
+
+    def classes(
+        self, label: str | None = None, positive: object = None, negative: object = None
+    ) -> Classes:
+        """Divide the samples by input or by the column `label`. Neither class is empty."""
+        if self._first is not None:
+            if any(option is not None for option in (label, positive, negative)):
+                raise InputError(
+                    "The first input is class A and the second class B, so --label, --positive "
+                    "and --negative do not apply. Drop them, or give one input and a table."
+                )
+            classes = Classes(None, "A", "B", self._first, ~self._first, 0)
+        else:
+            classes = self._classes_by_label(label or self._only_label(), positive, negative)
+        for name, total in ((classes.name_a, classes.total_a), (classes.name_b, classes.total_b)):
+            if not total:
+                raise InputError(f"Class {quoted(name)} has no samples. Give some of each class.")
+        return classes
+
+    def select(self, rows: ArrayLike) -> Cohort:
+        """The samples at these positions, or where this mask is true."""
+        chosen = np.asarray(rows)
+        kept = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+        source = None
+        if self.source is not None:
+            _, first, family = np.unique(self.source[kept], return_index=True, return_inverse=True)
+            source = first[family]
+        return replace(
+            self,
+            sequences=None if self.sequences is None else self.sequences.select(kept.tolist()),
+            size=len(kept),
+            source=source,
+            _names=None if self._names is None else [self._names[row] for row in kept],
+            _first=None if self._first is None else self._first[kept],
+            _entries=self._entries[kept] if self._sheet else self._entries,
+        )
+
+    def with_background(self, shuffled: _core.Samples) -> Cohort:
+        """Append one shuffle of each sample, in order, as class B. It shares its source's row."""
+        if self.sequences is None or len(shuffled) != self.size:
+            raise ValueError("a background needs one shuffled sequence per sample")
+        return replace(
+            self,
+            sequences=self.sequences.concat(shuffled),
+            size=2 * self.size,
+            source=np.tile(np.arange(self.size), 2),
+            _first=np.arange(2 * self.size) < self.size,
+            _entries=np.tile(self._entries, 2),
+        )
+
+    def require_present(self, values: Sequence[object] | None = None) -> None:
+        """Refuse if the input lacks a listed sample, or with `values`, one whose value is true."""
+        absent = [entry for entry in self._absent if values is None or values[entry]]
+        if self._sheet is None or not absent:
+            return
+        kind = "sample" if values is None else "labelled sample"
+        if fault := self._absent[absent[0]]:
+            others = f" Files are missing for {len(absent):,} {kind}s." if len(absent) > 1 else ""
+            raise InputError(
+                f"{fault} for sample {quoted(self._sheet.names[absent[0]])}.{others} Give paths "
+                "relative to the table's folder or the working folder, or remove these rows."
+            )
+        unlisted = [self.names[row] for row in np.flatnonzero(self._entries < 0)]
+        raise self._sheet.missing_from(absent, unlisted or self.names, kind)
+
+    def _classes_by_label(self, label: str, positive: object, negative: object) -> Classes:
+        sheet = self._sheet_for(label)
+        label, values = sheet.table.header(label), sheet.values(label)
+        place = f"{sheet.table.place}: column {quoted(label)}"
+        a, b = choose_sides(filter(None, values), positive, negative, place)
+        self.require_present([value in a.spellings or value in b.spellings for value in values])
+        in_a, in_b = (
+            np.array([value in side.spellings for value in [*values, None]])[self._entries]
+            for side in (a, b)
+        )
+        left_out = self.size + len(self._absent) - int(np.count_nonzero(in_a | in_b))
+        return Classes(label, a.name, b.name, in_a, in_b, left_out)
+
+    def _only_label(self) -> str:
+        if self._sheet is None:
+            raise InputError(
+                "The samples have no classes. Give a second input, or --samples and --label."
+            )
+        columns = self._sheet.label_columns()
+        if len(columns) == 1:
+            return columns[0]
+        remedy = f"Choose one with --label: {some(columns, 40)}" if columns else "Add one"
+        raise InputError(f"{self._sheet.table.place}: a column of labels is needed. {remedy}.")
+
+    def _sheet_for(self, column: str) -> Sheet:
+        if self._sheet is None:
+            raise InputError(
+                f"Column {quoted(column)} needs a sample table. Give one with --samples."
+            )
+        return self._sheet
