@@ -1,0 +1,1 @@
+"""Models that learn from co-data how hard to regularise each feature."""
