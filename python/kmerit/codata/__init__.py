@@ -1,1 +1,5 @@
 """Models that learn from co-data how hard to regularise each feature."""
+
+from kmerit.codata._ridge import GroupRidgeClassifier, GroupRidgeRegressor
+
+__all__ = ["GroupRidgeClassifier", "GroupRidgeRegressor"]

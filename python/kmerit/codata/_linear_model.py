@@ -1,0 +1,193 @@
+"""What the linear estimators share: from user input to a `Study`, and from a `Fit` back."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from kmerit._errors import InputError
+from kmerit.codata._design import Design, Floats, Indices, View, as_design, multiply
+from kmerit.codata._partitions import MAX_GROUPS, partition
+from kmerit.codata._sources import read_sources
+from kmerit.codata._study import Folds, Study
+from kmerit.codata._validation import check_classes, check_features, check_response, column_names
+
+
+class Layout:
+    """Where the columns of a study sit in X, and how to undo their standardisation."""
+
+    def __init__(self, design: Design, features: Indices, covariates: Floats, places: Indices):
+        self.features = features
+        self._mean, self._factor = design.mean, design.factor
+        standard = as_design(covariates, standardize=True)
+        self.unpenalised = np.ones((design.shape[0], 1))
+        independent = []
+        for j in range(len(places)):
+            wider = np.hstack([self.unpenalised, standard.columns(np.array([j]))])
+            if np.linalg.matrix_rank(wider, rtol=1e-7) == wider.shape[1]:
+                self.unpenalised = wider
+                independent.append(j)
+        self._places = places[independent]
+        self._covariate_mean = standard.mean[independent]
+        self._covariate_factor = standard.factor[independent]
+
+    def restore(self, alpha: Floats, beta: Floats, width: int) -> tuple[Floats, Floats]:
+        """Coefficients of X's columns, and the intercept. Leading axes are kept."""
+        slopes, effects = beta * self._factor, alpha[..., 1:] * self._covariate_factor
+        coef = np.zeros((*beta.shape[:-1], width))
+        coef[..., self.features], coef[..., self._places] = slopes, effects
+        return coef, alpha[..., 0] - slopes @ self._mean - effects @ self._covariate_mean
+
+
+class LinearModel(BaseEstimator):  # type: ignore[misc]
+    """The parameters and steps common to group ridge and the group elastic net."""
+
+    _logistic: ClassVar[bool]
+    codata: Any
+    codata_columns: Any
+    covariates: Any
+    standardize: bool
+    n_groups: int
+    group_sizes: str
+    select: int | None
+    cv: Any
+    random_state: Any
+    coef_: Floats
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _study(self, X: Any, y: Any) -> tuple[Study, Layout]:
+        """Forget any earlier fit, check the input, and drop the constant columns."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self._require_choice("group_sizes", "equal", "geometric")
+        self._require_count("n_groups", 2, MAX_GROUPS)
+        if isinstance(X, Design):
+            whole, names = X, X.names
+            covariates = np.empty((X.shape[0], 0)) if X.covariates is None else X.covariates
+            self.n_features_in_ = X.shape[1] + covariates.shape[1]
+            places = np.arange(X.shape[1], self.n_features_in_)
+        else:
+            names = column_names(X)
+            X = check_features(self, X, reset=True)
+            whole, places = as_design(X, self.standardize), self._covariate_places(names)
+            covariates = X[:, places].toarray() if sparse.issparse(X) else X[:, places]
+        n = whole.shape[0]
+        if self._logistic:
+            self.classes_, y = check_classes(y, n)
+        else:
+            y = check_response(y, n)
+
+        penalised = np.delete(np.arange(self.n_features_in_), places)
+        varying = np.flatnonzero(whole.factor[penalised])
+        if not len(varying):
+            raise InputError("No penalised feature varies between the samples: nothing to fit.")
+        if self.select is not None:
+            self._require_count("select", 1, len(varying), ", the number of features that vary")
+        names = None if names is None else [names[j] for j in penalised]
+        sources = read_sources(self.codata, self.codata_columns, names, len(penalised))
+        geometric = self.group_sizes == "geometric"
+        partitions = tuple(partition(each, varying, self.n_groups, geometric) for each in sources)
+
+        features = penalised[varying]
+        design = whole if len(features) == whole.shape[1] else View(whole, features=features)
+        layout = Layout(design, features, covariates, places)
+        if layout.unpenalised.shape[1] >= n:
+            raise InputError(f"{len(places)} covariates fit {n} samples exactly. Use fewer.")
+        return Study(design, layout.unpenalised, y, self._logistic, partitions), layout
+
+    def _covariate_places(self, names: list[str] | None) -> Indices:
+        wanted = [] if self.covariates is None else self.covariates
+        places = []
+        for column in [wanted] if isinstance(wanted, str | Integral) else wanted:
+            is_index = isinstance(column, Integral) and not isinstance(column, bool)
+            if is_index and -self.n_features_in_ <= column < self.n_features_in_:
+                places.append(int(column) % self.n_features_in_)
+            elif isinstance(column, str) and names and column in names:
+                places.append(names.index(column))
+            else:
+                raise InputError(
+                    f"Covariate {column!r} is not a column of X. Put the covariates in X, and "
+                    f"list their names, or their indices from 0 to {self.n_features_in_ - 1}."
+                )
+        return np.unique(np.array(places, dtype=np.intp))
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _chosen_folds(self, y: Floats, seed: int) -> Folds:
+        """The folds that a `cv` other than None asks for."""
+        if isinstance(self.cv, Integral):
+            self._require_count("cv", 2)
+            return Folds.stratified(y, int(self.cv), seed)
+        splits = list(check_cv(self.cv).split(np.zeros((len(y), 1)), y))
+        if not splits:
+            raise InputError("cv yields no folds. Pass a list of splits, which can be read twice.")
+        train, test = np.zeros((2, len(y), len(splits)))
+        for fold, (inside, outside) in enumerate(splits):
+            train[inside, fold], test[outside, fold] = 1, 1
+        return Folds(train, test)
+
+    def _store(self, layout: Layout, alpha: Floats, beta: Floats, multipliers: Floats) -> None:
+        coef, intercept = layout.restore(alpha, beta, self.n_features_in_)
+        if self._logistic:
+            self.coef_, self.intercept_ = coef[None], np.array([intercept])
+        else:
+            self.coef_, self.intercept_ = coef, float(intercept)
+        self.feature_multipliers_ = np.full(self.n_features_in_, np.nan)
+        self.feature_multipliers_[layout.features] = multipliers
+        self.selected_ = layout.features[beta != 0]
+
+    def _linear_predictor(self, X: Any) -> Floats:
+        check_is_fitted(self, "coef_")
+        X = check_features(self, X, reset=False)
+        return np.asarray(multiply(X, self.coef_.ravel()) + self.intercept_)
+
+    def _require_choice(self, name: str, *choices: str, number: str = "") -> None:
+        """`number` describes the numbers that are allowed too, which the caller has ruled out."""
+        value = getattr(self, name)
+        if not (isinstance(value, str) and value in choices):
+            allowed = " or ".join([*map(repr, choices), *filter(None, [number])])
+            raise InputError(f"{name} must be {allowed}, got {value!r}.")
+
+    def _require_count(self, name: str, low: int, high: float = np.inf, why: str = "") -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or not low <= int(value) <= high:
+            span = f"of at least {low}" if high == np.inf else f"from {low} to {high}{why}"
+            raise InputError(f"{name} must be a whole number {span}; got {value!r}.")
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    """Predictions of a two-class logistic model."""
+
+    _logistic = True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of ``classes_[1]`` for each row of X."""
+        return self._linear_predictor(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of ``classes_``, with shape (n_samples, 2)."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The more probable class of each row of X."""
+        positive = self.decision_function(X) > 0
+        return np.asarray(self.classes_[positive.astype(np.intp)])

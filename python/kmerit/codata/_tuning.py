@@ -1,0 +1,57 @@
+"""The master penalty, by cross-validation."""
+
+import warnings
+
+import numpy as np
+from scipy import optimize
+
+from kmerit.codata._spaces import Ridge, Space
+from kmerit.codata._study import Folds
+
+_MAX_LEAVE_ONE_OUT = 200
+_HIGHEST, _LOWEST = 5, -9
+
+
+def default_folds(space: Space, seed: int) -> Folds | None:
+    """Leave-one-out where it is cheap, else 10 folds, or 5 for the largest problems."""
+    y = space.study.y
+    if space.kind == "implicit":
+        return Folds.stratified(y, 5, seed)
+    if not space.study.logistic:
+        return None
+    return Folds.stratified(y, len(y) if len(y) <= _MAX_LEAVE_ONE_OUT else 10, seed)
+
+
+def tune_penalty(ridge: Ridge, folds: Folds | None) -> float:
+    """Scan log λ downwards around the kernel's mean diagonal, then refine with Brent's method."""
+    design, quick = ridge.study.design, ridge.space.quick
+    centre = np.log(np.sum(design.squares / ridge.multipliers) / design.shape[0])
+    grid = centre + np.arange(_HIGHEST, _LOWEST - 1, -1 if quick else -2)
+
+    def loss(log_penalty: float) -> float:
+        return -ridge.cvl(float(np.exp(log_penalty)), folds)
+
+    losses: list[float] = []
+    for point in grid:
+        losses.append(loss(point))
+        # Small penalties are the slow ones, and far past the best they only overfit more.
+        if not quick and losses[-1] > 1.02 * min(losses):
+            break
+    best = int(np.argmin(losses))
+    bounds = grid[min(best + 1, len(grid) - 1)], grid[max(best - 1, 0)]
+    options = {"xatol": 1e-4 if quick else 0.3}
+    refined = optimize.minimize_scalar(loss, bounds=bounds, method="bounded", options=options)
+    if refined.fun < losses[best]:
+        return float(np.exp(refined.x))
+    penalty = float(np.exp(grid[best]))
+    if best in (0, len(grid) - 1):
+        end, meaning = (
+            ("largest", "Weighted equally, the features show no signal.")
+            if best == 0
+            else ("smallest", "The outcome is predicted almost perfectly; check for a leak.")
+        )
+        warnings.warn(
+            f"Cross-validation chose the {end} penalty tried, {penalty:.3g}. {meaning}",
+            stacklevel=2,
+        )
+    return penalty
