@@ -1,0 +1,232 @@
+//! Finds splits on presence features, which need only a count of the draws that have each.
+//!
+//! A large node is a set of bit masks, and a count is an AND and a popcount along the feature's
+//! row. A small node would leave those masks nearly empty. It looks its members up in a transposed
+//! copy instead, where their few rows stay in cache for the whole subtree.
+
+use rayon::prelude::*;
+
+use super::matrix::Bits;
+use super::split::{Contest, Member, Search, Tally};
+
+/// Words per block: one 512-bit vector.
+const LANES: usize = 8;
+/// Masks hold this many binary digits of a member's draws. Members drawn more often are looked up.
+const DIGITS: usize = 3;
+/// A block costs about as much as looking up this many members.
+const MEMBERS_PER_BLOCK: usize = 4;
+
+/// The members of a node among 512 consecutive samples: `[class][digit of the draws][word]`.
+type Block = [[[u64; LANES]; DIGITS]; 2];
+
+/// Transposes 64 × 64 bits, by swapping off-diagonal squares of side 32, 16, … 1.
+fn transpose(tile: &mut [u64; 64]) {
+    for side in [32, 16, 8, 4, 2, 1] {
+        let low_halves = u64::MAX / ((1 << side) + 1);
+        for rows in tile.chunks_exact_mut(2 * side) {
+            let (upper, lower) = rows.split_at_mut(side);
+            for (a, b) in upper.iter_mut().zip(lower) {
+                let changed = (*a >> side ^ *b) & low_halves;
+                *a ^= changed << side;
+                *b ^= changed;
+            }
+        }
+    }
+}
+
+/// A bit matrix in both layouts.
+pub struct TwoWayBits<'a> {
+    by_feature: Bits<'a>,
+    by_sample: Vec<u64>,
+}
+
+impl<'a> TwoWayBits<'a> {
+    pub fn new(bits: Bits<'a>) -> Self {
+        let width = bits.features.div_ceil(64);
+        let mut by_sample = vec![0; 64 * bits.width() * width];
+        by_sample
+            .par_chunks_mut(64 * width)
+            .enumerate()
+            .for_each(|(word, rows)| {
+                for column in 0..width {
+                    let mut tile = [0; 64];
+                    for (slot, feature) in tile.iter_mut().zip(64 * column..bits.features) {
+                        *slot = bits.word(feature, word);
+                    }
+                    transpose(&mut tile);
+                    for (row, features) in rows.chunks_exact_mut(width).zip(tile) {
+                        row[column] = features;
+                    }
+                }
+            });
+        Self {
+            by_feature: bits,
+            by_sample,
+        }
+    }
+
+    /// Adds `member` to the tallies of the candidates that it has.
+    fn look_up(&self, member: Member, candidates: &[u32], tallies: &mut [Tally]) {
+        let width = self.by_feature.features.div_ceil(64);
+        let row = &self.by_sample[member.sample as usize * width..][..width];
+        for (tally, &feature) in tallies.iter_mut().zip(candidates) {
+            let has = row[feature as usize / 64] >> (feature % 64) & 1;
+            *tally += Tally(has * member.tally.0);
+        }
+    }
+}
+
+/// Adds the draws in `blocks` to the tallies of the candidates that they have.
+#[inline(always)]
+fn popcount_plain(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+    let mut last_row = Vec::new();
+    let span = LANES * blocks.len();
+    for (tally, &feature) in tallies.iter_mut().zip(candidates) {
+        // Whole blocks run on into the next feature's row, where the masks are empty.
+        let mut row = &bits.words[feature as usize * bits.width()..];
+        if row.len() < span {
+            last_row.clear();
+            last_row.extend(row.iter().chain(std::iter::repeat(&0)).take(span));
+            row = &last_row;
+        }
+        let mut sums = [0; LANES];
+        for (words, block) in row.as_chunks::<LANES>().0.iter().zip(blocks) {
+            for (class, digits) in block.iter().enumerate() {
+                for (digit, mask) in digits.iter().enumerate() {
+                    for lane in 0..LANES {
+                        let count = u64::from((words[lane] & mask[lane]).count_ones());
+                        sums[lane] += count << (32 * class + digit);
+                    }
+                }
+            }
+        }
+        *tally += Tally(sums.iter().sum());
+    }
+}
+
+type Popcount = fn(Bits, &[Block], &[u32], &mut [Tally]);
+
+/// [`popcount_plain`] as compiled for each instruction set that this CPU has, fastest first.
+fn popcounts() -> Vec<Popcount> {
+    let mut versions: Vec<Popcount> = Vec::new();
+    #[cfg(target_arch = "x86_64")]
+    {
+        macro_rules! offer {
+            ($($feature:tt),+) => {
+                if $(is_x86_feature_detected!($feature))&&+ {
+                    $(#[target_feature(enable = $feature)])+
+                    fn version(bits: Bits, blocks: &[Block], ids: &[u32], out: &mut [Tally]) {
+                        popcount_plain(bits, blocks, ids, out);
+                    }
+                    // SAFETY: the CPU has just been found to have the features enabled above.
+                    versions.push(|bits, blocks, ids, out| unsafe { version(bits, blocks, ids, out) });
+                }
+            };
+        }
+        offer!("avx512f", "avx512vpopcntdq");
+        offer!("avx2", "popcnt");
+        offer!("popcnt");
+    }
+    versions.push(popcount_plain);
+    versions
+}
+
+pub struct BitSearch<'a> {
+    bits: &'a TwoWayBits<'a>,
+    popcount: Popcount,
+    blocks: Vec<Block>,
+    tallies: Vec<Tally>,
+}
+
+impl<'a> BitSearch<'a> {
+    pub fn new(bits: &'a TwoWayBits<'a>) -> Self {
+        Self {
+            bits,
+            popcount: popcounts()[0],
+            blocks: vec![Block::default(); bits.by_feature.width().div_ceil(LANES)],
+            tallies: Vec::new(),
+        }
+    }
+
+    /// Sets `tallies` to the draws that have each candidate.
+    fn count(&mut self, members: &[Member], candidates: &[u32]) {
+        self.tallies.clear();
+        self.tallies.resize(candidates.len(), Tally::default());
+        if members.len() <= MEMBERS_PER_BLOCK * self.blocks.len() {
+            for &member in members {
+                self.bits.look_up(member, candidates, &mut self.tallies);
+            }
+            return;
+        }
+        self.blocks.fill(Block::default());
+        for &member in members {
+            let (word, draws) = (member.sample as usize / 64, member.tally.draws());
+            if draws >> DIGITS > 0 {
+                self.bits.look_up(member, candidates, &mut self.tallies);
+                continue;
+            }
+            let class = usize::from(member.tally.positives() > 0);
+            for (digit, mask) in self.blocks[word / LANES][class].iter_mut().enumerate() {
+                mask[word % LANES] |= u64::from(draws >> digit & 1) << (member.sample % 64);
+            }
+        }
+        (self.popcount)(
+            self.bits.by_feature,
+            &self.blocks,
+            candidates,
+            &mut self.tallies,
+        );
+    }
+}
+
+impl Search for BitSearch<'_> {
+    fn search(&mut self, members: &[Member], candidates: &[u32], contest: &mut Contest) {
+        self.count(members, candidates);
+        for (&feature, &present) in candidates.iter().zip(&self.tallies) {
+            contest.enter(feature, present, || 0.5);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+
+    #[test]
+    fn every_way_of_counting_agrees_with_a_loop_over_members() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        for samples in [1usize, 63, 64, 65, 511, 512, 513, 1100] {
+            let candidates: Vec<u32> = (0..70).rev().collect();
+            let words: Vec<u64> = (0..70 * samples.div_ceil(64))
+                .map(|_| rng.random())
+                .collect();
+            let bits = Bits::new(&words, 70, samples).unwrap();
+            let two_way = TwoWayBits::new(bits);
+            for step in [1, 3, 400] {
+                let members: Vec<Member> = (0..samples as u32)
+                    .step_by(step)
+                    .map(|sample| Member {
+                        sample,
+                        tally: Tally::new(rng.random_range(1..10), rng.random()),
+                    })
+                    .collect();
+                let having = |&feature: &u32| {
+                    let has = |m: &&Member| bits.has(feature as usize, m.sample as usize);
+                    members.iter().filter(has).map(|member| member.tally).sum()
+                };
+                let expected: Vec<Tally> = candidates.iter().map(having).collect();
+                for popcount in popcounts() {
+                    let mut search = BitSearch {
+                        popcount,
+                        ..BitSearch::new(&two_way)
+                    };
+                    search.count(&members, &candidates);
+                    assert_eq!(search.tallies, expected, "{samples} samples, step {step}");
+                }
+            }
+        }
+    }
+}
