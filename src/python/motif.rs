@@ -1,5 +1,159 @@
+//! Motifs and backgrounds for Python.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::run::{run, run_reporting};
+use super::samples::PySamples;
+use crate::input::Samples;
+use crate::motif::{self, Options};
+
+/// Samples decoded at once for counting, so that memory does not grow with a cohort of genomes.
+const BATCH: usize = 64;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+#[pyfunction]
+fn shuffle_samples(
+    py: Python<'_>,
+    samples: &PySamples,
+    seed: u64,
+    threads: usize,
+) -> PyResult<PySamples> {
+    run(py, threads, |job| {
+        let mut codes = samples.0.codes(job)?;
+        motif::shuffle_all(&mut codes, seed, job)?;
+        let names = samples.0.names().into_iter().map(|name| name + "_shuffled");
+        Ok(PySamples(Samples::from_codes(names.collect(), &codes)))
+    })
+}
+
+#[pyfunction]
+fn count_gc<'py>(
+    py: Python<'py>,
+    samples: &PySamples,
+    rows: Vec<usize>,
+    threads: usize,
+) -> PyResult<(Array<'py, u64>, Array<'py, u64>)> {
+    let (gc, bases) = run(py, threads, |job| {
+        let mut counts = (Vec::new(), Vec::new());
+        for batch in rows.chunks(BATCH) {
+            let codes = samples.0.select(batch).codes(job)?;
+            counts.extend(codes.iter().map(|codes| motif::count_gc(codes)));
+        }
+        Ok(counts)
+    })?;
+    Ok((gc.into_pyarray(py), bases.into_pyarray(py)))
+}
+
+#[pyclass(module = "kmerit._core", frozen)]
+struct Motif(motif::Motif);
+
+#[pymethods]
+impl Motif {
+    #[getter]
+    fn counts(&self) -> Vec<[u32; 4]> {
+        self.0.counts.clone()
+    }
+
+    #[getter]
+    fn cell(&self) -> [u32; 2] {
+        self.0.cell
+    }
+
+    #[getter]
+    fn held_out_cell(&self) -> [u32; 2] {
+        self.0.held_out_cell
+    }
+
+    #[getter]
+    fn score(&self) -> f64 {
+        self.0.score
+    }
+
+    #[getter]
+    fn log10_p(&self) -> f64 {
+        self.0.log10_p
+    }
+
+    #[getter]
+    fn homer_threshold(&self) -> f64 {
+        self.0.homer_threshold
+    }
+
+    fn sites<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> (
+        Array<'py, usize>,
+        Array<'py, u32>,
+        Array<'py, bool>,
+        Array<'py, f64>,
+    ) {
+        let sites = || self.0.sites.iter();
+        (
+            PyArray1::from_iter(py, sites().map(|site| site.row)),
+            PyArray1::from_iter(py, sites().map(|site| site.start)),
+            PyArray1::from_iter(py, sites().map(|site| site.reverse)),
+            PyArray1::from_iter(py, sites().map(|site| site.log_odds)),
+        )
+    }
+}
+
+#[pyclass(module = "kmerit._core", frozen, get_all)]
+struct MotifFindings {
+    motifs: Vec<Py<Motif>>,
+    tried: usize,
+    held_out: [u32; 2],
+    repeats: [u32; 2],
+    background: [f64; 4],
+}
+
+#[pyfunction]
+#[pyo3(signature = (samples, in_a, sources, *, top, max_p, stranded, seed, threads, progress))]
+#[expect(clippy::too_many_arguments)]
+fn find_motifs(
+    py: Python<'_>,
+    samples: &PySamples,
+    in_a: Vec<bool>,
+    sources: Vec<usize>,
+    top: usize,
+    max_p: f64,
+    stranded: bool,
+    seed: u64,
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<MotifFindings> {
+    if in_a.len() != samples.0.len() || sources.len() != samples.0.len() {
+        return Err(PyValueError::new_err(
+            "each sample needs a class and a source",
+        ));
+    }
+    let options = Options {
+        top,
+        max_p,
+        stranded,
+        seed,
+    };
+    let found = run_reporting(py, threads, progress, |job| {
+        motif::find_motifs(samples.0.codes(job)?, &in_a, &sources, &options, job)
+    })?;
+    Ok(MotifFindings {
+        motifs: (found.motifs.into_iter())
+            .map(|motif| Py::new(py, Motif(motif)))
+            .collect::<PyResult<_>>()?,
+        tried: found.tried,
+        held_out: found.held_out,
+        repeats: found.repeats,
+        background: found.background,
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Motif>()?;
+    module.add_class::<MotifFindings>()?;
+    module.add_function(wrap_pyfunction!(count_gc, module)?)?;
+    module.add_function(wrap_pyfunction!(find_motifs, module)?)?;
+    module.add_function(wrap_pyfunction!(shuffle_samples, module)?)
 }

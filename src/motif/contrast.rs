@@ -1,0 +1,92 @@
+//! Two classes of samples, and how strongly a word or a matrix tells them apart.
+
+use rayon::prelude::*;
+
+use super::matrix::Matrix;
+use super::sample::{Sample, Site};
+use crate::merit::{Priors, Scorer};
+use crate::{Job, Result};
+
+pub struct Contrast<'a> {
+    pub samples: Vec<&'a Sample>,
+    /// Samples in A and in B.
+    pub totals: [u32; 2],
+    pub stranded: bool,
+    pub job: &'a Job,
+    scorer: Scorer,
+}
+
+/// The threshold at which a matrix best separates the classes.
+pub struct Cut {
+    pub threshold: u16,
+    pub log_evidence: f64,
+    /// The best site of each sample of A that reaches the threshold, with the sample's row.
+    pub sites: Vec<(usize, Site)>,
+}
+
+impl<'a> Contrast<'a> {
+    pub fn new(samples: Vec<&'a Sample>, stranded: bool, job: &'a Job) -> Result<Self> {
+        let totals = count_classes(samples.iter().copied());
+        let priors = Priors::uniform(0.5, 0.5);
+        Ok(Self {
+            scorer: Scorer::new(totals[0].into(), totals[1].into(), priors)?.tabulated(),
+            samples,
+            totals,
+            stranded,
+            job,
+        })
+    }
+
+    /// The log evidence for a feature, if it is commoner in A.
+    pub fn log_evidence(&self, cell: [u32; 2]) -> Option<f64> {
+        let statistics = || self.scorer.statistics(cell[0].into(), cell[1].into());
+        favours_a(cell, self.totals).then(|| statistics().log_evidence)
+    }
+
+    /// Tries every threshold. `None` if the matrix favours A at none of them.
+    pub fn cut(&self, matrix: &Matrix) -> Result<Option<Cut>> {
+        let best: Vec<Option<Site>> = (self.samples.par_iter())
+            .map(|sample| self.job.check().ok().and_then(|()| matrix.best(sample)))
+            .collect();
+        self.job.check()?;
+        let mut ranked: Vec<u32> = (best.iter().zip(&self.samples))
+            .filter_map(|(site, sample)| Some(u32::from((*site)?.score) << 1 | sample.in_a as u32))
+            .collect();
+        ranked.sort_unstable();
+
+        let mut cell = [0, 0];
+        let mut chosen: Option<(f64, u16)> = None;
+        while let Some(entry) = ranked.pop() {
+            cell[usize::from(entry & 1 == 0)] += 1;
+            let (score, next) = (entry >> 1, ranked.last().map(|next| next >> 1));
+            if next != Some(score)
+                && let Some(evidence) = self.log_evidence(cell)
+                && chosen.is_none_or(|(most, _)| evidence > most)
+            {
+                // Halfway down to the next score leaves room for sites like the weakest one.
+                let threshold = (score + next.unwrap_or(score)).div_ceil(2);
+                chosen = Some((evidence, threshold as u16));
+            }
+        }
+        Ok(chosen.map(|(log_evidence, threshold)| Cut {
+            threshold,
+            log_evidence,
+            sites: (best.into_iter().enumerate())
+                .filter_map(|(row, site)| Some((row, site?)))
+                .filter(|&(row, site)| self.samples[row].in_a && site.score >= threshold)
+                .collect(),
+        }))
+    }
+}
+
+/// How many of `samples` are in A and in B.
+pub fn count_classes<'a>(samples: impl Iterator<Item = &'a Sample>) -> [u32; 2] {
+    samples.fold([0, 0], |mut counts, sample| {
+        counts[usize::from(!sample.in_a)] += 1;
+        counts
+    })
+}
+
+pub fn favours_a([n_a, n_b]: [u32; 2], [total_a, total_b]: [u32; 2]) -> bool {
+    u64::from(n_a) * u64::from(total_b) > u64::from(n_b) * u64::from(total_a)
+}
