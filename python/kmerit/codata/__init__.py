@@ -1,5 +1,6 @@
 """Models that learn from co-data how hard to regularise each feature."""
 
+from kmerit.codata._elastic_net import GroupElasticNetClassifier
 from kmerit.codata._ridge import GroupRidgeClassifier, GroupRidgeRegressor
 
-__all__ = ["GroupRidgeClassifier", "GroupRidgeRegressor"]
+__all__ = ["GroupElasticNetClassifier", "GroupRidgeClassifier", "GroupRidgeRegressor"]

@@ -45,6 +45,11 @@ class Design(ABC):
         self.squares: Floats = (n_samples - 1) * variance * self.factor**2
         """Each column's sum of squares."""
 
+    @property
+    def total_variance(self) -> float:
+        """The sum of the columns' variances: their number, if they are standardised."""
+        return float(self.squares.sum() / (self.shape[0] - 1))
+
     @abstractmethod
     def columns(self, features: Indices) -> Floats:
         """A new dense array of these columns, centred and scaled."""

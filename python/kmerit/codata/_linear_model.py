@@ -1,6 +1,8 @@
 """What the linear estimators share: from user input to a `Study`, and from a `Fit` back."""
 
-from numbers import Integral
+from contextlib import AbstractContextManager
+from functools import cache
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +13,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
 from kmerit._errors import InputError
 from kmerit.codata._design import Design, Floats, Indices, View, as_design, multiply
 from kmerit.codata._partitions import MAX_GROUPS, partition
 from kmerit.codata._sources import read_sources
+from kmerit.codata._spaces import Fit
+from kmerit.codata._sparsity import MAX_SUPPORT
 from kmerit.codata._study import Folds, Study
 from kmerit.codata._validation import check_classes, check_features, check_response, column_names
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Pin BLAS, whose rounding depends on its thread count, and with it the steps a search takes."""
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 class Layout:
@@ -52,11 +66,13 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     _logistic: ClassVar[bool]
     codata: Any
     codata_columns: Any
+    penalty: str | float
     covariates: Any
     standardize: bool
     n_groups: int
     group_sizes: str
     select: int | None
+    max_rounds: int
     cv: Any
     random_state: Any
     coef_: Floats
@@ -73,6 +89,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         self._require_choice("group_sizes", "equal", "geometric")
         self._require_count("n_groups", 2, MAX_GROUPS)
+        self._require_count("max_rounds", 1)
         if isinstance(X, Design):
             whole, names = X, X.names
             covariates = np.empty((X.shape[0], 0)) if X.covariates is None else X.covariates
@@ -95,6 +112,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             raise InputError("No penalised feature varies between the samples: nothing to fit.")
         if self.select is not None:
             self._require_count("select", 1, len(varying), ", the number of features that vary")
+            self._require_count("select", 1, MAX_SUPPORT)
         names = None if names is None else [names[j] for j in penalised]
         sources = read_sources(self.codata, self.codata_columns, names, len(penalised))
         geometric = self.group_sizes == "geometric"
@@ -126,7 +144,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _chosen_folds(self, y: Floats, seed: int) -> Folds:
+    def _folds(self, y: Floats, seed: int) -> Folds:
         """The folds that a `cv` other than None asks for."""
         if isinstance(self.cv, Integral):
             self._require_count("cv", 2)
@@ -139,15 +157,15 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             train[inside, fold], test[outside, fold] = 1, 1
         return Folds(train, test)
 
-    def _store(self, layout: Layout, alpha: Floats, beta: Floats, multipliers: Floats) -> None:
-        coef, intercept = layout.restore(alpha, beta, self.n_features_in_)
+    def _store(self, layout: Layout, fit: Fit, multipliers: Floats, kept: Indices) -> None:
+        coef, intercept = layout.restore(fit.alpha, fit.beta, self.n_features_in_)
         if self._logistic:
             self.coef_, self.intercept_ = coef[None], np.array([intercept])
         else:
             self.coef_, self.intercept_ = coef, float(intercept)
         self.feature_multipliers_ = np.full(self.n_features_in_, np.nan)
         self.feature_multipliers_[layout.features] = multipliers
-        self.selected_ = layout.features[beta != 0]
+        self.selected_ = layout.features[kept]
 
     def _linear_predictor(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
@@ -160,6 +178,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         if not (isinstance(value, str) and value in choices):
             allowed = " or ".join([*map(repr, choices), *filter(None, [number])])
             raise InputError(f"{name} must be {allowed}, got {value!r}.")
+
+    def _require_penalty(self, *choices: str) -> None:
+        if not (isinstance(self.penalty, Real) and 0 < self.penalty < np.inf):
+            self._require_choice("penalty", *choices, number="a positive number")
 
     def _require_count(self, name: str, low: int, high: float = np.inf, why: str = "") -> None:
         value = getattr(self, name)

@@ -77,6 +77,9 @@ def step(
     if not study.logistic:
         noise = max(study.y @ residuals[:, 0] / (n - study.unpenalised.shape[1]), 1e-200)
     excess = np.maximum(fit.beta**2 * ridge.multipliers / (noise * equations.variances) - 1, 0)
+    # For a feature that the unpenalised columns explain, the ratio is one of rounding errors.
+    unexplained = equations.variances * ridge.multipliers / study.design.squares
+    excess[unexplained < 1e-12 * unexplained.mean()] = 0
     b = groups.members.T @ excess / sizes
     if 2 * np.count_nonzero(b) <= len(b):
         return None

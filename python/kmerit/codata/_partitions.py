@@ -19,14 +19,21 @@ def partition(source: Source, features: Indices, n_groups: int, geometric: bool)
     if isinstance(source, Scores):
         scores = Scores(source.name, source.values[features], source.direction)
         return rank_groups(scores, n_groups, geometric)
-    members = source.members[features].tocsc()
-    used = np.flatnonzero(np.diff(members.indptr))
-    if len(used) > MAX_GROUPS:
+    groups = restrict(source, features)
+    if len(groups.labels) > MAX_GROUPS:
         raise InputError(
-            f"Co-data column {source.name!r} has {len(used)} groups; the limit is {MAX_GROUPS}. "
-            "Merge the small ones, or name the columns to use and leave this one out."
+            f"Co-data column {source.name!r} has {len(groups.labels)} groups; the limit is "
+            f"{MAX_GROUPS}. Merge the small ones, or name the columns to use and leave this one out."
         )
-    return Groups(source.name, tuple(source.labels[g] for g in used), members[:, used])
+    return groups
+
+
+def restrict(groups: Groups, features: Indices) -> Groups:
+    """The groups that still have a member among `features`."""
+    members = groups.members[features].tocsc()
+    used = np.flatnonzero(np.diff(members.indptr))
+    labels = tuple(groups.labels[g] for g in used)
+    return Groups(groups.name, labels, members[:, used], int(np.sum(used < groups.ordered)))
 
 
 def rank_groups(scores: Scores, n_groups: int, geometric: bool) -> Groups:

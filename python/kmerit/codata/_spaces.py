@@ -34,6 +34,12 @@ class Fit:
     beta: Floats
     eta: Floats
 
+    def widen(self, features: Indices, width: int) -> "Fit":
+        """A fit to these features only, as a fit to all `width` of them."""
+        beta = np.zeros(width)
+        beta[features] = self.beta
+        return Fit(self.alpha, beta, self.eta)
+
 
 class Space:
     """What the ridge problems of one study share, whatever their multipliers."""
@@ -51,7 +57,8 @@ class Space:
     def kernel(self, variances: Floats) -> Floats:
         """X diag(variances) Xᵀ, for variances that depend only on a feature's groups."""
         if self._cell_grams is None:
-            return self.study.design.gram(np.arange(len(variances)), variances)
+            features = np.flatnonzero(variances)
+            return self.study.design.gram(features, variances[features])
         representatives, grams = self._cell_grams
         return np.tensordot(variances[representatives], grams, 1)
 
@@ -92,9 +99,9 @@ class Ridge:
         """The penalty on each column of the basis."""
         return np.where(np.arange(self.basis.width) < self._n_free, FREE_PENALTY, penalty)
 
-    def fit(self, penalty: float, train: Floats | None = None) -> Fit:
-        """Fit to all samples, or to those where `train` is 1."""
-        theta, eta = self._solve(penalty, train, 1e-12 if self.space.kind == "implicit" else 1e-18)
+    def fit(self, penalty: float) -> Fit:
+        """Fit to all samples."""
+        theta, eta = self._solve(penalty, 1e-12 if self.space.kind == "implicit" else 1e-18)
         alpha, rest = np.split(theta[:, 0], [self._n_free])
         if self.space.kind != "samples":
             return Fit(alpha, rest / np.sqrt(self.multipliers), eta[:, 0])
@@ -113,7 +120,7 @@ class Ridge:
         if self._starts:
             start = self._starts[min(self._starts, key=lambda old: abs(np.log(old / penalty)))]
         else:
-            start = np.tile(self._solve(penalty, None, 1e-3)[0], folds.train.shape[1])
+            start = np.tile(self._solve(penalty, 1e-3)[0], folds.train.shape[1])
         tolerance = 1e-10 if self.space.quick else 1e-4
         self._starts[penalty], eta = minimise(
             self.study, self.basis, self.penalties(penalty), folds.train, start, tolerance
@@ -128,15 +135,12 @@ class Ridge:
         leverage = np.einsum("ij,ji->i", matrix, solved)
         return np.asarray((y - matrix @ (solved @ y)) / np.maximum(1 - leverage, 1e-14))
 
-    def _solve(
-        self, penalty: float, train: Floats | None, tolerance: float
-    ) -> tuple[Floats, Floats]:
-        train = np.ones(len(self.study.y)) if train is None else train
+    def _solve(self, penalty: float, tolerance: float) -> tuple[Floats, Floats]:
         start = np.zeros((self.basis.width, 1))
         if penalty in self._starts:
             start = self._starts[penalty].mean(axis=1, keepdims=True)
-        penalties = self.penalties(penalty)
-        return minimise(self.study, self.basis, penalties, train[:, None], start, tolerance)
+        everyone = np.ones((len(self.study.y), 1))
+        return minimise(self.study, self.basis, self.penalties(penalty), everyone, start, tolerance)
 
 
 def square_root(kernel: Floats) -> tuple[Floats, Indices]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from kmerit.codata._design import Design, Floats, Indices, View
+from kmerit.codata._partitions import restrict
 from kmerit.codata._sources import Groups
 
 
@@ -28,6 +29,11 @@ class Study:
         """The same study with only these samples."""
         design = View(self.design, rows=rows)
         return replace(self, design=design, unpenalised=self.unpenalised[rows], y=self.y[rows])
+
+    def features(self, features: Indices) -> Self:
+        """The same study with only these features."""
+        partitions = tuple(restrict(groups, features) for groups in self.partitions)
+        return replace(self, design=View(self.design, features=features), partitions=partitions)
 
     def loss(self, eta: Floats) -> Floats:
         """Each sample's negative log-likelihood, for linear predictors of shape (samples, k)."""

@@ -22,8 +22,11 @@ def default_folds(space: Space, seed: int) -> Folds | None:
     return Folds.stratified(y, len(y) if len(y) <= _MAX_LEAVE_ONE_OUT else 10, seed)
 
 
-def tune_penalty(ridge: Ridge, folds: Folds | None) -> float:
-    """Scan log λ downwards around the kernel's mean diagonal, then refine with Brent's method."""
+def tune_penalty(ridge: Ridge, folds: Folds | None, *, final: bool) -> float:
+    """Scan log λ downwards around the kernel's mean diagonal, then refine with Brent's method.
+
+    A `final` penalty, unlike a starting value, gets a warning if it is at an end of the scan.
+    """
     design, quick = ridge.study.design, ridge.space.quick
     centre = np.log(np.sum(design.squares / ridge.multipliers) / design.shape[0])
     grid = centre + np.arange(_HIGHEST, _LOWEST - 1, -1 if quick else -2)
@@ -44,7 +47,7 @@ def tune_penalty(ridge: Ridge, folds: Folds | None) -> float:
     if refined.fun < losses[best]:
         return float(np.exp(refined.x))
     penalty = float(np.exp(grid[best]))
-    if best in (0, len(grid) - 1):
+    if final and best in (0, len(grid) - 1):
         end, meaning = (
             ("largest", "Weighted equally, the features show no signal.")
             if best == 0

@@ -1,0 +1,149 @@
+"""The group elastic net estimator."""
+
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from kmerit._errors import InputError
+from kmerit.codata import _gren
+from kmerit.codata._linear_model import LinearClassifier, one_thread
+from kmerit.codata._partitions import multiplier_table
+from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, largest, null_fit, with_support
+from kmerit.codata._study import Folds, Study
+
+_MAX_WORK = 1e10
+_PATH_LENGTH, _PATH_STEP = 60, 0.85
+
+
+class GroupElasticNetClassifier(LinearClassifier):
+    """A sparse logistic model that learns a penalty multiplier for each co-data group.
+
+    The multipliers m come from variational EM. The coefficients then minimise the mean log loss
+    plus ``penalty * sum(m * (l1_ratio * |b| + (1 - l1_ratio) * b**2 / 2))``, as in glmnet.
+
+    Parameters
+    ----------
+    codata, codata_columns, covariates, standardize, n_groups, group_sizes, random_state
+        As in `GroupRidgeClassifier`.
+    penalty : "cv" or float, default="cv"
+        "cv" takes the value that suits the elastic net without co-data best.
+    l1_ratio : float, default=0.5
+        The share of the L1 term, above 0 and below 1.
+    select : int, optional
+        Vary the penalty of the final fit until exactly this many features remain.
+    max_rounds : int, default=500
+        The most updates of the multipliers.
+    cv : int, splitter or list of splits, optional
+        The folds that tune the penalty. The default is 10 stratified folds.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, multipliers_, feature_multipliers_, selected_
+        As in `GroupRidgeClassifier`, but the multipliers have a geometric mean of 1.
+    penalty_ : float
+        The penalty of the final fit, which rescales the multipliers to an arithmetic mean of 1.
+    """
+
+    def __init__(
+        self,
+        codata: Any = None,
+        *,
+        codata_columns: Any = None,
+        penalty: str | float = "cv",
+        l1_ratio: float = 0.5,
+        covariates: Any = None,
+        select: int | None = None,
+        standardize: bool = True,
+        n_groups: int = 10,
+        group_sizes: str = "equal",
+        max_rounds: int = 500,
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.codata = codata
+        self.codata_columns = codata_columns
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.covariates = covariates
+        self.select = select
+        self.standardize = standardize
+        self.n_groups = n_groups
+        self.group_sizes = group_sizes
+        self.max_rounds = max_rounds
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Tune the penalty, learn the multipliers and fit the coefficients.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        y : array of shape (n_samples,), with two classes
+        """
+        self._require_penalty("cv")
+        if not (isinstance(self.l1_ratio, Real) and 0 < self.l1_ratio < 1):
+            raise InputError(f"l1_ratio must be above 0 and below 1, got {self.l1_ratio!r}.")
+        study, layout = self._study(X, y)
+        n, p = study.design.shape
+        if study.partitions and n * p * min(n, p) > _MAX_WORK:
+            limit = int(max(_MAX_WORK / n**2, min(n, np.sqrt(_MAX_WORK / n))))
+            raise InputError(
+                f"With co-data and {n} samples, the elastic net takes at most {limit} features, "
+                f"and there are {p}. Screen them first, or use group ridge with select."
+            )
+        l1, l2 = n * self.l1_ratio, n * (1 - self.l1_ratio)
+        with one_thread():
+            penalty = self._tune(study) if isinstance(self.penalty, str) else float(self.penalty)
+            multipliers, groups = np.ones(p), []
+            if study.partitions:
+                multipliers, groups = _gren.estimate(
+                    study, penalty * l1, penalty * l2, self.max_rounds
+                )
+            weights = multipliers / multipliers.mean()
+            if self.select is not None:
+                penalty, fit = with_support(
+                    study, self.select, l1 * weights, l2 * weights, scale_both=True
+                )
+                kept = largest(fit.beta, self.select)
+            else:
+                start, _ = null_fit(study)
+                fit = elastic_net(study, penalty * l1 * weights, penalty * l2 * weights, start)
+                kept = np.flatnonzero(fit.beta)
+            if len(kept) < np.count_nonzero(fit.beta):
+                narrow, scales = study.features(kept), penalty * weights[kept]
+                fit = elastic_net(narrow, l1 * scales, l2 * scales, null_fit(narrow)[0])
+                fit = fit.widen(kept, p)
+        self.penalty_, self.multipliers_ = penalty, multiplier_table(study.partitions, groups)
+        self._store(layout, fit, multipliers, kept)
+        return self
+
+    def _tune(self, study: Study) -> float:
+        """Walk down from the penalty that keeps nothing, until the held-out loss clearly rises."""
+        (n, p), seed = study.design.shape, self._seed()
+        default = self.cv is None
+        folds = Folds.stratified(study.y, 10, seed) if default else self._folds(study.y, seed)
+        parts = [study.rows(np.flatnonzero(train)) for train in folds.train.T]
+        fits = [null_fit(part)[0] for part in parts]
+        top = max(null_fit(study)[1].max(), 1e-100) / (n * self.l1_ratio)
+        path, losses = top * _PATH_STEP ** np.arange(_PATH_LENGTH), []
+        for penalty in path:
+            for fold, part in enumerate(parts):
+                total = np.full(p, len(part.y) * penalty)
+                l1, l2 = self.l1_ratio * total, (1 - self.l1_ratio) * total
+                fits[fold] = elastic_net(part, l1, l2, fits[fold], 1e-2)
+            alpha = np.column_stack([fit.alpha for fit in fits])
+            beta = np.column_stack([fit.beta for fit in fits])
+            eta = study.unpenalised @ alpha + study.design.matmul(beta)
+            losses.append(np.sum(folds.test * study.loss(eta)))
+            past_best = len(losses) - np.argmin(losses) > 8 and losses[-1] > 1.05 * min(losses)
+            if past_best or np.count_nonzero(beta, axis=0).max() > MAX_SUPPORT:
+                break
+        best = int(np.argmin(losses))
+        if best in (0, len(losses) - 1):
+            end = "smallest" if best else "largest"
+            message = f"Cross-validation chose the {end} penalty tried, {path[best]:.3g}."
+            warnings.warn(message, stacklevel=3)
+        return float(path[best])
