@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,10 +105,9 @@ def find_delimiter(text: str, keys: Sequence[str]) -> str | None:
     """The delimiter that gives the widest header, or None if none gives a header."""
     best, widest = None, 0
     for delimiter in "\t,;| ":
-        try:
-            rows = list(islice(_split(text, delimiter, ""), _HEADER_SEARCH))
-        except InputError:
-            continue
+        rows: list[Row] = []
+        with suppress(InputError):  # The full reading reports it, if this is the delimiter.
+            rows.extend(islice(_split(text, delimiter, ""), _HEADER_SEARCH))
         if header := _header_row(rows, keys):
             width = _filled(header)
             # Titles and names hold spaces too, so spaces must make a perfect grid.
@@ -117,11 +117,6 @@ def find_delimiter(text: str, keys: Sequence[str]) -> str | None:
                 continue
             if width > widest:
                 best, widest = delimiter, width
-    if best is None:  # An open quote hides the header from the search: report that instead.
-        for delimiter in "\t,;":
-            if delimiter in text.partition("\n")[0]:
-                list(islice(_split(text, delimiter, "the table"), _HEADER_SEARCH))
-                break
     return best
 
 
@@ -134,7 +129,8 @@ def key_position(headers: Sequence[str], keys: Sequence[str]) -> int | None:
                 return folded.index(name)
         if folded and folded[0] in _LEADING_ALIASES.get(key, ()):
             return 0
-    return None
+    # pandas saves an unnamed index under this name.
+    return headers.index("__index_level_0__") if "__index_level_0__" in headers else None
 
 
 def as_text(value: object) -> str:

@@ -47,8 +47,9 @@ def decode(data: bytes, place: str) -> str:
     """Turn bytes into text."""
     from charset_normalizer import from_bytes
 
-    # Rows of names and numbers look like noise to the library, hence the lax threshold.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()
+    # The library ranks by how much like prose the result is, and names and numbers are none.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{place}: this is not text that kmerit can read. Save it as UTF-8, plain or gzipped."
