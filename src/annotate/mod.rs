@@ -1,1 +1,117 @@
-//! annotate
+//! Places features on a reference genome.
+//!
+//! Three searches run in turn, each only if the one before leaves room for a better answer: exact
+//! copies, whole-length matches with changed bases ([`whole`]), and matches that have gaps or
+//! cover only part of the feature ([`chain`]). Bases are codes: 0 to 3 for ACGT, 4 for any other.
+
+mod chain;
+mod reference;
+#[cfg(test)]
+mod tests;
+mod whole;
+
+use rayon::prelude::*;
+
+pub use reference::Reference;
+
+use crate::{Job, Result};
+
+/// What a changed base costs an alignment. A matching base earns 1.
+const MISMATCH: i64 = 2;
+
+/// Where a feature matches best. Of several equal places, the first in the reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub contig: usize,
+    /// From 0, and half-open with `end`.
+    pub start: usize,
+    pub end: usize,
+    /// The feature's reverse complement is what matches.
+    pub reverse: bool,
+    /// How many places match equally well.
+    pub count: usize,
+}
+
+/// A match in the reference's joined text. Ordered by position, then strand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
+    start: usize,
+    reverse: bool,
+    end: usize,
+}
+
+/// The hits that share the highest score so far.
+#[derive(Debug, Default)]
+struct Best {
+    score: i64,
+    hits: Vec<Hit>,
+}
+
+impl Best {
+    fn offer(&mut self, score: i64, hit: Hit) {
+        if score > self.score {
+            self.score = score;
+            self.hits.clear();
+        }
+        if score == self.score {
+            self.hits.push(hit);
+        }
+    }
+}
+
+/// Places each feature. One that is not spelled in ACGT alone, or matches nowhere, gets `None`.
+pub fn place_all<S: AsRef<str> + Sync>(
+    reference: &Reference,
+    features: &[S],
+    job: &Job,
+) -> Result<Vec<Option<Place>>> {
+    features
+        .par_iter()
+        .map(|feature| {
+            job.check()?;
+            Ok(encode(feature.as_ref()).and_then(|codes| place(reference, &codes)))
+        })
+        .collect()
+}
+
+fn encode(feature: &str) -> Option<Vec<u8>> {
+    let code = |letter: u8| match letter.to_ascii_uppercase() {
+        b'A' => Some(0),
+        b'C' => Some(1),
+        b'G' => Some(2),
+        b'T' | b'U' => Some(3),
+        _ => None,
+    };
+    feature.bytes().map(code).collect()
+}
+
+fn place(reference: &Reference, forward: &[u8]) -> Option<Place> {
+    if forward.is_empty() {
+        return None;
+    }
+    let backward: Vec<u8> = forward.iter().rev().map(|code| 3 - code).collect();
+    let strands = [(forward, false), (&backward[..], true)];
+    // A palindrome is at each place once, not twice.
+    let strands = &strands[..if forward == backward { 1 } else { 2 }];
+
+    let mut best = whole::search(reference, strands);
+    // Up to two changed bases, nothing is to gain from opening a gap.
+    if best.hits.is_empty() || best.score < forward.len() as i64 - 2 * (1 + MISMATCH) {
+        let gapped = chain::search(reference, strands);
+        // A chain also gains by just trimming changed bases off the ends, so it must clearly win.
+        if best.hits.is_empty() || gapped.score > best.score + 2 * (1 + MISMATCH) {
+            best = gapped;
+        }
+    }
+    best.hits.sort_unstable();
+    best.hits.dedup();
+    let first = best.hits.first()?;
+    let (contig, span) = reference.contig_at(first.start);
+    Some(Place {
+        contig,
+        start: first.start - span.start,
+        end: first.end - span.start,
+        reverse: first.reverse,
+        count: best.hits.len(),
+    })
+}

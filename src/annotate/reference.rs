@@ -1,0 +1,110 @@
+//! A reference's contigs as one text, with every position filed under the seed that starts there.
+
+use std::ops::Range;
+
+use crate::{Job, Result, refuse};
+
+/// Follows each contig in the text.
+const SEPARATOR: u8 = 5;
+
+/// Seeds with more positions than this say too little about where an inexact match lies.
+pub(super) const MAX_REPEATS: usize = 2000;
+
+/// About 5 bytes per base.
+pub struct Reference {
+    pub(super) text: Vec<u8>,
+    /// Bases per seed.
+    pub(super) seed: usize,
+    /// Where each contig starts in `text`, then the length of `text`.
+    starts: Vec<usize>,
+    /// The positions of seed `s` are `positions[buckets[s]..buckets[s + 1]]`.
+    buckets: Vec<u32>,
+    positions: Vec<u32>,
+}
+
+impl Reference {
+    pub fn new(contigs: &[Vec<u8>], job: &Job) -> Result<Self> {
+        let size: usize = contigs.iter().map(|contig| contig.len() + 1).sum();
+        if size > u32::MAX as usize {
+            refuse!(
+                "The reference has over {} bases, which is the limit. Give fewer sequences.",
+                u32::MAX
+            );
+        }
+        let mut text = Vec::with_capacity(size);
+        let mut starts = vec![0];
+        for contig in contigs {
+            text.extend_from_slice(contig);
+            text.push(SEPARATOR);
+            starts.push(text.len());
+        }
+        // At most 16 positions per seed on average, and a 31-mer of a bacterium holds three seeds.
+        let seed = (10..14).find(|s| size <= 16 << (2 * s)).unwrap_or(14);
+
+        // A counting sort. Filling from the back turns each bucket's end into its start.
+        let mut buckets = vec![0u32; (1 << (2 * seed)) + 1];
+        each_seed(&text, seed, job, |_, key| buckets[key] += 1)?;
+        let mut total = 0;
+        for bucket in &mut buckets {
+            total += *bucket;
+            *bucket = total;
+        }
+        let mut positions = vec![0; total as usize];
+        each_seed(&text, seed, job, |position, key| {
+            buckets[key] -= 1;
+            positions[buckets[key] as usize] = position as u32;
+        })?;
+        Ok(Self {
+            text,
+            seed,
+            starts,
+            buckets,
+            positions,
+        })
+    }
+
+    /// The bucket of the seed that `word` starts with. A short word is padded with A.
+    pub(super) fn key(&self, word: &[u8]) -> usize {
+        let word = &word[..word.len().min(self.seed)];
+        let key = word.iter().fold(0, |key, &code| key << 2 | code as usize);
+        key << (2 * (self.seed - word.len()))
+    }
+
+    pub(super) fn bucket(&self, key: usize) -> &[u32] {
+        &self.positions[self.buckets[key] as usize..self.buckets[key + 1] as usize]
+    }
+
+    /// Every position of `word`, among others that the caller must rule out.
+    pub(super) fn candidates(&self, word: &[u8]) -> &[u32] {
+        let first = self.key(word);
+        let last = first + (1 << (2 * self.seed.saturating_sub(word.len())));
+        &self.positions[self.buckets[first] as usize..self.buckets[last] as usize]
+    }
+
+    /// The contig that holds a position of the text, and its span there.
+    pub(super) fn contig_at(&self, position: usize) -> (usize, Range<usize>) {
+        let contig = self.starts.partition_point(|&start| start <= position) - 1;
+        (contig, self.starts[contig]..self.starts[contig + 1] - 1)
+    }
+}
+
+/// Visits each ACGT position, last first. Other letters within its seed stand in as some base.
+fn each_seed(
+    text: &[u8],
+    seed: usize,
+    job: &Job,
+    mut visit: impl FnMut(usize, usize),
+) -> Result<()> {
+    const CHUNK: usize = 1 << 20;
+    let mut key = 0;
+    for (number, chunk) in text.chunks(CHUNK).enumerate().rev() {
+        job.check()?;
+        for (offset, &code) in chunk.iter().enumerate().rev() {
+            key = key >> 2 | (code as usize & 3) << (2 * (seed - 1));
+            if code < 4 {
+                visit(number * CHUNK + offset, key);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+
+use super::*;
+
+fn dna(rng: &mut Rng, length: usize) -> Vec<u8> {
+    (0..length).map(|_| rng.random_range(0..4)).collect()
+}
+
+fn turned(codes: &[u8]) -> Vec<u8> {
+    codes.iter().rev().map(|code| 3 - code).collect()
+}
+
+fn indexed(contigs: &[Vec<u8>]) -> Reference {
+    Reference::new(contigs, &Job::default()).unwrap()
+}
+
+/// Tries every window of every contig on both strands.
+fn plain(contigs: &[Vec<u8>], feature: &[u8], limit: usize) -> Option<Place> {
+    let backward = turned(feature);
+    let mut found = Vec::new();
+    for (contig, codes) in contigs.iter().enumerate() {
+        for (start, window) in codes.windows(feature.len()).enumerate() {
+            for (word, reverse) in [(feature, false), (&backward[..], true)] {
+                let changes = word.iter().zip(window).filter(|(a, b)| a != b).count();
+                if changes <= limit && !(reverse && backward == feature) {
+                    found.push((changes, contig, start, reverse));
+                }
+            }
+        }
+    }
+    let &(fewest, contig, start, reverse) = found.iter().min()?;
+    Some(Place {
+        contig,
+        start,
+        end: start + feature.len(),
+        reverse,
+        count: found.iter().filter(|other| other.0 == fewest).count(),
+    })
+}
+
+fn span(reference: &Reference, feature: &[u8]) -> Option<(usize, usize, bool, usize)> {
+    place(reference, feature).map(|at| (at.start, at.end, at.reverse, at.count))
+}
+
+#[test]
+fn exact_words_of_any_length_agree_with_a_plain_search() {
+    let rng = &mut Rng::seed_from_u64(1);
+    let mut contigs = vec![dna(rng, 900), vec![], dna(rng, 7), dna(rng, 400)];
+    contigs[0][300..310].fill(4);
+    contigs.push([vec![0; 50], [0, 3].repeat(40), turned(&contigs[3][..200])].concat());
+    let reference = indexed(&contigs);
+    for codes in &contigs {
+        for length in [1, 2, 6, 9, 10, 11, 20, 31, 64] {
+            let ends = codes.windows(length).rev().step_by(13);
+            for word in codes.windows(length).step_by(17).chain(ends) {
+                if !word.contains(&4) {
+                    assert_eq!(place(&reference, word), plain(&contigs, word, 0));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn changed_words_agree_with_a_plain_search() {
+    let rng = &mut Rng::seed_from_u64(2);
+    let mut contigs = vec![dna(rng, 3000)];
+    contigs.push(turned(&contigs[0][500..1500]));
+    let reference = indexed(&contigs);
+    for (length, most) in [(21, 1), (31, 4), (61, 6), (300, 10)] {
+        for _ in 0..150 {
+            let start = rng.random_range(0..=3000 - length);
+            let mut word = contigs[0][start..start + length].to_vec();
+            for _ in 0..rng.random_range(1..=most) {
+                word[rng.random_range(0..length)] ^= rng.random_range(1..4);
+            }
+            assert_eq!(place(&reference, &word), plain(&contigs, &word, most));
+        }
+    }
+}
+
+#[test]
+fn insertions_and_deletions_are_spanned() {
+    let rng = &mut Rng::seed_from_u64(3);
+    let genome = dna(rng, 400_000);
+    let reference = indexed(std::slice::from_ref(&genome));
+    for (flank, deleted, inserted) in [(15, 1, 0), (30, 0, 1), (30, 12, 0), (150_000, 700, 90)] {
+        let (cut, end) = (1000 + flank, 1000 + 2 * flank + deleted);
+        let word = [
+            &genome[1000..cut],
+            &dna(rng, inserted),
+            &genome[cut + deleted..end],
+        ]
+        .concat();
+        assert_eq!(span(&reference, &word), Some((1000, end, false, 1)));
+        assert_eq!(span(&reference, &turned(&word)), Some((1000, end, true, 1)));
+    }
+}
+
+#[test]
+fn a_match_stops_at_the_end_of_its_contig() {
+    let rng = &mut Rng::seed_from_u64(4);
+    let contigs = [dna(rng, 500), dna(rng, 500)];
+    let word = [&contigs[0][460..], &[0], &contigs[1][..20]].concat();
+    assert_eq!(span(&indexed(&contigs), &word), Some((460, 500, false, 1)));
+}
+
+#[test]
+fn unrelated_words_are_rarely_placed() {
+    let rng = &mut Rng::seed_from_u64(5);
+    let reference = indexed(&[dna(rng, 1_000_000)]);
+    for length in [21, 31, 61, 500] {
+        let placed = (0..1000).filter(|_| place(&reference, &dna(rng, length)).is_some());
+        assert!(placed.count() <= 4, "length {length}");
+    }
+}
+
+#[test]
+fn only_plain_spellings_are_placed() {
+    let reference = indexed(&[encode("TTGATTACAGG").unwrap()]);
+    let features = ["GATTACA", "gauuaca", "GATNACA", "GAT@3", "GAT&ACA", ""];
+    let places = place_all(&reference, &features, &Job::default()).unwrap();
+    let starts: Vec<_> = places.iter().map(|at| at.map(|at| at.start)).collect();
+    assert_eq!(starts, [Some(2), Some(2), None, None, None, None]);
+}
