@@ -57,7 +57,10 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         none are dropped. Of a list, the value with the best out-of-bag score is used. "oob" tries
         1/3, 2/3, 0.9, 1, 1.1, 1.2 and 1.3.
     gamma_score : {"brier", "auroc"}, default="brier"
-        The out-of-bag score that chooses `gamma`.
+        The out-of-bag score that compares forests.
+    fallback : bool, default=True
+        Keep the ordinary forest unless a weighted one has a better out-of-bag score. Useless
+        co-data can otherwise drop the features that matter.
     continuous : {"spline", "linear"}, default="spline"
         How numeric co-data enters the regression: as a curve over its ranks, or as it is.
     cap_counts : bool, default=False
@@ -108,6 +111,7 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         node_size: int = 2,
         gamma: Any = 1.0,
         gamma_score: str = "brier",
+        fallback: bool = True,
         continuous: str = "spline",
         cap_counts: bool = False,
         random_state: Any = 0,
@@ -120,6 +124,7 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.node_size = node_size
         self.gamma = gamma
         self.gamma_score = gamma_score
+        self.fallback = fallback
         self.continuous = continuous
         self.cap_counts = cap_counts
         self.random_state = random_state
@@ -157,7 +162,8 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             for gamma, weights in _truncations(rates.shares, gammas):
                 forest = self._grow(matrix, labels, weights, seed)
                 scores.append(_score(forest, labels, gamma))
-                if best_score["gamma"] is None or self._beats(scores[-1], best_score):
+                unopposed = best_score["gamma"] is None and not self.fallback
+                if unopposed or self._beats(scores[-1], best_score):
                     best, best_score = forest, scores[-1]
 
         self.gamma_ = best_score["gamma"]
@@ -246,7 +252,8 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         require("node_size", count, lambda n: _is_count(n, 1))
         require("gamma_score", "'brier' or 'auroc'", lambda word: word in ("brier", "auroc"))
         require("continuous", "'spline' or 'linear'", lambda word: word in ("spline", "linear"))
-        require("cap_counts", "True or False", lambda flag: isinstance(flag, bool | np.bool_))
+        for name in ("fallback", "cap_counts"):
+            require(name, "True or False", lambda flag: isinstance(flag, bool | np.bool_))
 
 
 def _is_count(value: Any, low: int, high: float = math.inf) -> bool:

@@ -6,6 +6,7 @@ with prior weights V. The deviance is divided by V throughout, so the constants 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ class _Regression:
         self.y = y
         blocks = [np.ones((len(y), 1)), *(term.columns for term in terms)]
         ends = np.cumsum([block.shape[1] for block in blocks])
-        self.spans = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+        self.spans = [slice(*pair) for pair in pairwise(ends)]
         width = ends[-1]
         self.design: Any
         if width <= _MAX_DENSE:
