@@ -48,6 +48,16 @@ impl Priors {
     }
 }
 
+/// The log odds of a probability.
+pub fn log_odds(probability: f64) -> f64 {
+    probability.ln() - (-probability).ln_1p()
+}
+
+/// Equation 23.
+pub(super) fn p_causal(log_evidence: f64, prior_log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_evidence - prior_log_odds).exp())
+}
+
 /// The ranking's Bayesian columns for one cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Statistics {
@@ -130,7 +140,7 @@ impl Scorer {
         Ok(Self {
             totals,
             priors,
-            prior_log_odds: priors.causal.ln() - (-priors.causal).ln_1p(),
+            prior_log_odds: log_odds(priors.causal),
             posteriors: Default::default(),
             pooled: Vec::new(),
         })
@@ -169,14 +179,13 @@ impl Scorer {
                 Pooled::new(n_a + n_b, (total_a - n_a) + (total_b - n_b), shape),
             )
         };
-        let class = self.priors.class;
-        let merit = class * a.divergence(&b) + (1.0 - class) * b.divergence(&a);
+        let merit = self.merit(&a, &b);
         let misfit = |side: &Posterior| {
             let term = |i: usize| deviance(side.mass[i], side.size() * pooled.rate[i]);
             term(0) + term(1) + side.beta_rest
         };
         let log_evidence = misfit(&a) + misfit(&b) + pooled.offset;
-        let p_causal = 1.0 / (1.0 + (-log_evidence - self.prior_log_odds).exp());
+        let p_causal = p_causal(log_evidence, self.prior_log_odds);
         Statistics {
             score: p_causal * merit,
             merit,
@@ -185,6 +194,15 @@ impl Scorer {
             log_odds_present: a.mean_log[0] - b.mean_log[0],
             log_odds_absent: a.mean_log[1] - b.mean_log[1],
         }
+    }
+
+    fn merit(&self, a: &Posterior, b: &Posterior) -> f64 {
+        self.priors.class * a.divergence(b) + (1.0 - self.priors.class) * b.divergence(a)
+    }
+
+    /// The merit alone. Needs the tables.
+    pub(super) fn tabulated_merit(&self, n_a: usize, n_b: usize) -> f64 {
+        self.merit(&self.posteriors[0][n_a], &self.posteriors[1][n_b])
     }
 
     pub fn score(&self, n_a: u32, n_b: u32) -> f64 {

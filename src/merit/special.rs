@@ -49,6 +49,11 @@ pub fn beta_rest(x: f64, y: f64) -> f64 {
     0.5 * (TAU * (x + y) / (x * y)).ln() + (gamma_rest(x) + gamma_rest(y)) - gamma_rest(x + y)
 }
 
+/// ln B(x, y).
+pub fn ln_beta(x: f64, y: f64) -> f64 {
+    beta_rest(x, y) + x * ln_share(x, y) + y * ln_share(y, x)
+}
+
 /// ln(x / (x + y)), accurate also when y is tiny beside x.
 pub fn ln_share(x: f64, y: f64) -> f64 {
     -(y / x).ln_1p()
@@ -86,8 +91,7 @@ mod tests {
     fn beta_matches_log_gamma() {
         for (x, y) in [(0.01, 3.0), (1.0, 1.0), (14.9, 15.1), (200.0, 7.5)] {
             let plain = libm::lgamma(x) + libm::lgamma(y) - libm::lgamma(x + y);
-            let ours = beta_rest(x, y) + x * ln_share(x, y) + y * ln_share(y, x);
-            assert!((ours - plain).abs() < 1e-12, "{x} {y}");
+            assert!((ln_beta(x, y) - plain).abs() < 1e-12, "{x} {y}");
         }
     }
 }

@@ -1,0 +1,74 @@
+//! The exact top K of a family.
+
+use super::anchored::Anchored;
+use super::best::{Best, Found, Ranking};
+use super::gapped::Gapped;
+use super::iupac::Iupac;
+use super::pairs::Pairs;
+use super::text::Text;
+use crate::merit::Cell;
+use crate::{Job, Result, refuse};
+
+/// A family and its extent.
+#[derive(Clone, Debug)]
+pub enum Family {
+    Gapped(Gapped),
+    Iupac(Iupac),
+    Anchored(Anchored),
+    Pairs(Pairs),
+}
+
+/// The labelled samples, class A first.
+pub struct Classes {
+    pub text: Text,
+    pub totals: Cell,
+    pub stranded: bool,
+}
+
+/// What each family provides.
+pub trait Space {
+    /// (length, features of that length), shortest first. Refuses an extent that is too large.
+    fn sizes(&self, classes: &Classes, ranking: &Ranking) -> Result<Vec<(usize, u128)>>;
+
+    /// Offers `best` each feature that it could keep, once.
+    fn explore(&self, classes: &Classes, best: &mut Best) -> Result<()>;
+}
+
+/// Refuses an extent outside its range.
+pub fn check_extent(name: &str, value: usize, least: usize, most: usize) -> Result<()> {
+    if !(least..=most).contains(&value) {
+        refuse!("{name} must be from {least} to {most}, got {value}.");
+    }
+    Ok(())
+}
+
+/// The best features of `family`, by score and then by spelling, grouped by length.
+/// The first `total_a` sequences are class A.
+pub fn search(
+    sequences: Vec<Vec<u8>>,
+    total_a: usize,
+    family: &Family,
+    stranded: bool,
+    ranking: &Ranking,
+    job: &Job,
+) -> Result<Vec<Found>> {
+    let space: &dyn Space = match family {
+        Family::Gapped(space) => space,
+        Family::Iupac(space) => space,
+        Family::Anchored(space) => space,
+        Family::Pairs(space) => space,
+    };
+    let mut text = Text::default();
+    let totals = [total_a as u32, (sequences.len() - total_a) as u32];
+    for sequence in sequences {
+        text.push(&sequence);
+    }
+    let classes = Classes {
+        text,
+        totals,
+        stranded,
+    };
+    let mut best = Best::new(totals, &space.sizes(&classes, ranking)?, ranking, job)?;
+    space.explore(&classes, &mut best)?;
+    Ok(best.finish())
+}
