@@ -6,11 +6,13 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::reference::MAX_REPEATS;
+use super::reference::{MAX_REPEATS, pack};
 use super::{Best, Hit, MISMATCH, Reference};
 
 /// Longer features are sampled to about this many seeds.
 const MAX_SEEDS: usize = 2000;
+/// Most seeds match by chance. Only those that match for this many more bases are grown.
+const EXTRA: usize = 2;
 /// Chaining is quadratic, so only the best segments take part.
 const MAX_SEGMENTS: usize = 1000;
 /// A segment stops growing once its score is this far below its best.
@@ -43,7 +45,7 @@ pub(super) fn search(reference: &Reference, strands: &[(&[u8], bool)]) -> Best {
     let trials = 2 * reference.text.len() as u128 * length as u128;
     let needed = i64::from(trials.max(1).ilog(4)) + MARGIN;
     let mut best = Best::default();
-    if length < needed.max(reference.seed as i64) {
+    if length < needed.max((reference.seed + EXTRA) as i64) {
         return best;
     }
     for &(codes, reverse) in strands {
@@ -62,7 +64,7 @@ pub(super) fn search(reference: &Reference, strands: &[(&[u8], bool)]) -> Best {
             }
         }
     }
-    best
+    best.distinct()
 }
 
 /// In order of their start in the feature.
@@ -70,31 +72,35 @@ fn segments(reference: &Reference, codes: &[u8]) -> Vec<Segment> {
     let mut segments = Vec::new();
     // How far along the feature each diagonal has been followed.
     let mut reached = FxHashMap::default();
-    for offset in (0..=codes.len() - reference.seed).step_by(1 + codes.len() / MAX_SEEDS) {
-        let found = reference.candidates(&codes[offset..]);
+    let anchor = reference.seed + EXTRA;
+    for (offset, word) in codes
+        .windows(anchor)
+        .enumerate()
+        .step_by(1 + codes.len() / MAX_SEEDS)
+    {
+        let (found, word) = (reference.candidates(word), pack(word));
         if found.len() > MAX_REPEATS {
             continue;
         }
         for &position in found {
             let (at, diagonal) = (position as usize, i64::from(position) - offset as i64);
-            if reached.get(&diagonal).is_some_and(|&to| to > offset) {
+            if reference.differences(word, at, anchor) > 0
+                || reached.get(&diagonal).is_some_and(|&to| to > offset)
+            {
                 continue;
             }
             let (contig, span) = reference.contig_at(at);
             let (before, after) = reference.text[span.clone()].split_at(at - span.start);
             let (left, left_score) = extend(codes[..offset].iter().rev().zip(before.iter().rev()));
             let (right, right_score) = extend(codes[offset..].iter().zip(after));
-            // Most seeds are chance, and grow no further.
-            if left_score + right_score >= reference.seed as i64 + 2 {
-                reached.insert(diagonal, offset + right);
-                segments.push(Segment {
-                    from: (offset - left) as i64,
-                    to: (offset + right) as i64,
-                    diagonal,
-                    contig,
-                    score: left_score + right_score,
-                });
-            }
+            reached.insert(diagonal, offset + right);
+            segments.push(Segment {
+                from: (offset - left) as i64,
+                to: (offset + right) as i64,
+                diagonal,
+                contig,
+                score: left_score + right_score,
+            });
         }
     }
     segments.sort_by_key(|segment| (Reverse(segment.score), segment.diagonal));

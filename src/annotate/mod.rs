@@ -1,8 +1,8 @@
 //! Places features on a reference genome.
 //!
-//! Three searches run in turn, each only if the one before leaves room for a better answer: exact
-//! copies, whole-length matches with changed bases ([`whole`]), and matches that have gaps or
-//! cover only part of the feature ([`chain`]). Bases are codes: 0 to 3 for ACGT, 4 for any other.
+//! The first search is for whole-length matches, exact or with changed bases (`whole`). If it
+//! leaves room for a better answer, the second is for matches that have gaps or cover only part
+//! of the feature (`chain`). Bases are codes: 0 to 3 for ACGT, 4 for any other.
 
 mod chain;
 mod reference;
@@ -18,6 +18,8 @@ use crate::{Job, Result};
 
 /// What a changed base costs an alignment. A matching base earns 1.
 const MISMATCH: i64 = 2;
+/// How far a changed base puts a score below that of an exact match.
+const CHANGE: i64 = 1 + MISMATCH;
 
 /// Where a feature matches best. Of several equal places, the first in the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +59,13 @@ impl Best {
             self.hits.push(hit);
         }
     }
+
+    /// Drops the repeats of hits that several seeds led to.
+    fn distinct(mut self) -> Self {
+        self.hits.sort_unstable();
+        self.hits.dedup();
+        self
+    }
 }
 
 /// Places each feature. One that is not spelled in ACGT alone, or matches nowhere, gets `None`.
@@ -95,17 +104,15 @@ fn place(reference: &Reference, forward: &[u8]) -> Option<Place> {
     let strands = &strands[..if forward == backward { 1 } else { 2 }];
 
     let mut best = whole::search(reference, strands);
-    // Up to two changed bases, nothing is to gain from opening a gap.
-    if best.hits.is_empty() || best.score < forward.len() as i64 - 2 * (1 + MISMATCH) {
+    // A chain gains by just trimming changed bases off the ends, so it must clearly win. Against
+    // three changes it cannot, since a gap costs more than a change.
+    if best.hits.is_empty() || best.score < forward.len() as i64 - 3 * CHANGE {
         let gapped = chain::search(reference, strands);
-        // A chain also gains by just trimming changed bases off the ends, so it must clearly win.
-        if best.hits.is_empty() || gapped.score > best.score + 2 * (1 + MISMATCH) {
+        if best.hits.is_empty() || gapped.score > best.score + 2 * CHANGE {
             best = gapped;
         }
     }
-    best.hits.sort_unstable();
-    best.hits.dedup();
-    let first = best.hits.first()?;
+    let first = best.hits.iter().min()?;
     let (contig, span) = reference.contig_at(first.start);
     Some(Place {
         contig,

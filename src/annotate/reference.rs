@@ -4,15 +4,31 @@ use std::ops::Range;
 
 use crate::{Job, Result, refuse};
 
+const OTHER: u8 = 4;
 /// Follows each contig in the text.
 const SEPARATOR: u8 = 5;
 
 /// Seeds with more positions than this say too little about where an inexact match lies.
 pub(super) const MAX_REPEATS: usize = 2000;
 
-/// About 5 bytes per base.
+/// Bases that one unaligned load of the packed text is sure to hold.
+pub(super) const WORD: usize = 28;
+
+/// Two bits per base, first base lowest. Other letters stand in as some base.
+pub(super) fn pack(codes: &[u8]) -> u64 {
+    codes
+        .iter()
+        .rev()
+        .fold(0, |word, &code| word << 2 | u64::from(code & 3))
+}
+
+/// A little over 5 bytes per base.
 pub struct Reference {
     pub(super) text: Vec<u8>,
+    /// The text at four bases a byte, which for a bacterium stays in the cache.
+    packed: Vec<u8>,
+    /// The runs of other letters and separators.
+    breaks: Vec<Range<usize>>,
     /// Bases per seed.
     pub(super) seed: usize,
     /// Where each contig starts in `text`, then the length of `text`.
@@ -38,6 +54,18 @@ impl Reference {
             text.push(SEPARATOR);
             starts.push(text.len());
         }
+        let packed = text
+            .chunks(4)
+            .map(|four| pack(four) as u8)
+            .chain([0; 8])
+            .collect();
+        let mut breaks: Vec<Range<usize>> = Vec::new();
+        for at in memchr::memchr2_iter(OTHER, SEPARATOR, &text) {
+            match breaks.last_mut() {
+                Some(run) if run.end == at => run.end += 1,
+                _ => breaks.push(at..at + 1),
+            }
+        }
         // At most 16 positions per seed on average, and a 31-mer of a bacterium holds three seeds.
         let seed = (10..14).find(|s| size <= 16 << (2 * s)).unwrap_or(14);
 
@@ -56,6 +84,8 @@ impl Reference {
         })?;
         Ok(Self {
             text,
+            packed,
+            breaks,
             seed,
             starts,
             buckets,
@@ -81,6 +111,24 @@ impl Reference {
         &self.positions[self.buckets[first] as usize..self.buckets[last] as usize]
     }
 
+    /// How many of the first `length` bases of a packed word differ from the text at `at`.
+    /// It can be too few unless the text there [is plain](Self::is_plain).
+    pub(super) fn differences(&self, word: u64, at: usize, length: usize) -> usize {
+        let bytes = self.packed[at / 4..]
+            .first_chunk()
+            .expect("the text is padded");
+        let bits = (u64::from_le_bytes(*bytes) >> (2 * (at % 4)) ^ word) << (64 - 2 * length);
+        ((bits | bits >> 1) & 0x5555_5555_5555_5555).count_ones() as usize
+    }
+
+    /// Whether a span of the text is ACGT alone, and so within one contig.
+    pub(super) fn is_plain(&self, span: Range<usize>) -> bool {
+        let next = self.breaks.partition_point(|run| run.end <= span.start);
+        self.breaks
+            .get(next)
+            .is_none_or(|run| span.end <= run.start)
+    }
+
     /// The contig that holds a position of the text, and its span there.
     pub(super) fn contig_at(&self, position: usize) -> (usize, Range<usize>) {
         let contig = self.starts.partition_point(|&start| start <= position) - 1;
@@ -101,7 +149,7 @@ fn each_seed(
         job.check()?;
         for (offset, &code) in chunk.iter().enumerate().rev() {
             key = key >> 2 | (code as usize & 3) << (2 * (seed - 1));
-            if code < 4 {
+            if code < OTHER {
                 visit(number * CHUNK + offset, key);
             }
         }

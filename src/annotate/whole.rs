@@ -3,8 +3,8 @@
 //! Cut the feature into `p` seeds that do not overlap. A match with fewer than `p` changes leaves
 //! some seed whole, and one with fewer than `2p` leaves some seed with at most one change.
 
-use super::reference::MAX_REPEATS;
-use super::{Best, Hit, MISMATCH, Reference};
+use super::reference::{MAX_REPEATS, WORD, pack};
+use super::{Best, CHANGE, Hit, Reference};
 
 /// The most seeds tried per strand.
 const MAX_PIECES: usize = 16;
@@ -17,49 +17,57 @@ const CHANCE: f64 = 1e-3;
 pub(super) fn search(reference: &Reference, strands: &[(&[u8], bool)]) -> Best {
     let (length, seed) = (strands[0].0.len(), reference.seed);
     let pieces = (length / seed).clamp(1, MAX_PIECES);
-    let offsets = (0..pieces).map(|piece| piece * (length / pieces));
+    let strands: Vec<Strand> = strands
+        .iter()
+        .map(|&(codes, reverse)| {
+            let mut offsets: Vec<_> = (0..pieces).map(|i| i * (length / pieces)).collect();
+            offsets.sort_by_key(|&offset| reference.candidates(&codes[offset..]).len());
+            Strand {
+                codes,
+                words: codes.chunks(WORD).map(pack).collect(),
+                reverse,
+                offsets,
+            }
+        })
+        .collect();
     let mut search = Search {
         reference,
-        limit: 0,
+        limit: allowed_changes(length, reference.text.len()),
         best: Best::default(),
     };
-    for &(codes, reverse) in strands {
-        let seeds = offsets
-            .clone()
-            .map(|o| (o, reference.candidates(&codes[o..])));
-        if let Some((offset, rarest)) = seeds.min_by_key(|(_, found)| found.len()) {
-            search.verify(codes, reverse, offset, rarest);
-        }
-    }
-    if !search.best.hits.is_empty() || length < seed {
-        return search.best;
-    }
-
-    search.limit = allowed_changes(length, reference.text.len());
-    let mut try_seeds = |changed: bool| {
-        for &(codes, reverse) in strands {
-            for offset in offsets.clone() {
-                let key = reference.key(&codes[offset..]);
-                for change in if changed { 1..4 } else { 0..1 } {
-                    for base in 0..if changed { seed } else { 1 } {
-                        let found = reference.bucket(key ^ change << (2 * base));
-                        if found.len() <= MAX_REPEATS {
-                            search.verify(codes, reverse, offset, found);
-                        }
-                    }
-                }
+    // The limit falls as matches turn up, so an exact copy ends the search after one seed.
+    for piece in 0..pieces {
+        for strand in &strands {
+            let offset = strand.offsets[piece];
+            let found = reference.candidates(&strand.codes[offset..]);
+            if piece == 0 || found.len() <= MAX_REPEATS {
+                search.verify(strand, offset, found);
             }
         }
-        search.limit
-    };
-    if try_seeds(false) >= pieces && pieces <= FEW_PIECES {
-        try_seeds(true);
+        if search.limit <= piece {
+            return if piece == 0 {
+                search.best
+            } else {
+                search.best.distinct()
+            };
+        }
     }
-    search.best
+    if length >= seed && pieces <= FEW_PIECES {
+        // A match not yet seen has one change in every seed, and two in each seed tried here.
+        for piece in 0..pieces {
+            if search.limit < pieces + piece {
+                break;
+            }
+            for strand in &strands {
+                search.verify_changed(strand, strand.offsets[piece]);
+            }
+        }
+    }
+    search.best.distinct()
 }
 
 /// The most changed bases, up to one in five, at which a match is unlikely to be chance.
-pub(super) fn allowed_changes(length: usize, size: usize) -> usize {
+fn allowed_changes(length: usize, size: usize) -> usize {
     if length > 100 {
         return length / 5;
     }
@@ -74,27 +82,32 @@ pub(super) fn allowed_changes(length: usize, size: usize) -> usize {
     (1..=length / 5).take_while(unlikely).count()
 }
 
+struct Strand<'a> {
+    codes: &'a [u8],
+    words: Vec<u64>,
+    reverse: bool,
+    /// Where its seeds start, rarest first.
+    offsets: Vec<usize>,
+}
+
 struct Search<'a> {
     reference: &'a Reference,
-    /// The most changes that a match may have. It falls as better ones are found.
+    /// The most changes that a match may have.
     limit: usize,
     best: Best,
 }
 
 impl Search<'_> {
     /// Tries the feature with its base `offset` at each of `positions`.
-    fn verify(&mut self, codes: &[u8], reverse: bool, offset: usize, positions: &[u32]) {
+    fn verify(&mut self, strand: &Strand, offset: usize, positions: &[u32]) {
+        let (length, reverse) = (strand.codes.len(), strand.reverse);
         for &position in positions {
-            let Some(start) = (position as usize).checked_sub(offset) else {
-                continue;
-            };
-            let end = start + codes.len();
-            let window = self.reference.text.get(start..end);
-            if let Some(changes) = window.and_then(|window| differences(codes, window, self.limit))
-                && end <= self.reference.contig_at(start).1.end
+            if let Some(start) = (position as usize).checked_sub(offset)
+                && let Some(changes) = self.changes(strand, start)
             {
                 self.limit = changes;
-                let score = codes.len() as i64 - (1 + MISMATCH) * changes as i64;
+                let score = length as i64 - CHANGE * changes as i64;
+                let end = start + length;
                 self.best.offer(
                     score,
                     Hit {
@@ -106,18 +119,39 @@ impl Search<'_> {
             }
         }
     }
-}
 
-/// The number of differing bases, unless it is over `limit`.
-fn differences(a: &[u8], b: &[u8], limit: usize) -> Option<usize> {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let count = |a: &[u8], b: &[u8]| a.iter().zip(b).map(|(x, y)| u8::from(x != y)).sum::<u8>();
-    let mut total = 0;
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        total += count(a, b) as usize;
-        if total > limit {
-            return None;
-        }
+    /// Tries every seed that is one base away from the one at `offset`.
+    fn verify_changed(&mut self, strand: &Strand, offset: usize) {
+        let reference = self.reference;
+        let key = reference.key(&strand.codes[offset..]);
+        // Gathering first lets the cache misses overlap.
+        let buckets: Vec<_> = (0..reference.seed)
+            .flat_map(|base| (1..4).map(move |change| key ^ change << (2 * base)))
+            .map(|key| reference.bucket(key))
+            .filter(|found| found.len() <= MAX_REPEATS)
+            .collect();
+        self.verify(strand, offset, &buckets.concat());
     }
-    Some(total + count(a_rest, b_rest) as usize).filter(|&total| total <= limit)
+
+    /// The number of differing bases at `start`, if within the limit and within one contig.
+    fn changes(&self, strand: &Strand, start: usize) -> Option<usize> {
+        let end = start + strand.codes.len();
+        let window = self.reference.text.get(start..end)?;
+        let mut changes = 0;
+        for (&word, at) in strand.words.iter().zip((start..).step_by(WORD)) {
+            changes += self.reference.differences(word, at, WORD.min(end - at));
+            if changes > self.limit {
+                return None;
+            }
+        }
+        if self.reference.is_plain(start..end) {
+            return Some(changes);
+        }
+        let changes = window
+            .iter()
+            .zip(strand.codes)
+            .filter(|(a, b)| a != b)
+            .count();
+        (changes <= self.limit && end <= self.reference.contig_at(start).1.end).then_some(changes)
+    }
 }

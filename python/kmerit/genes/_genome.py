@@ -142,7 +142,7 @@ def load_genome(reference: Paths, gff: Paths, threads: int | None = None) -> Gen
 def _paths(option: Paths, name: str) -> list[str]:
     try:
         paths = [option] if isinstance(option, str | os.PathLike) else option or ()
-        return list(dict.fromkeys(map(os.fspath, paths)))
+        return list(dict.fromkeys(os.fspath(path) for path in paths))
     except TypeError:
         raise InputError(f"{name} must be a path or a list of paths.") from None
 

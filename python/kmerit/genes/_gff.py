@@ -96,7 +96,9 @@ def _row(line: str, number: int, place: str) -> _Row | None:
             "between tabs, with start and end in the fourth and fifth. Give GFF3 or GTF."
         )
     contig, _, kind, start, end, _, strand, _, *rest = cells
-    if not _GENIC.fullmatch(kind := kind.lower()):
+    kind = kind.lower()
+    # In GFF3 an exon adds nothing to its parent. In GTF it may be all there is.
+    if not _GENIC.fullmatch(kind) or (kind == "exon" and "Parent=" in line):
         return None
     if not 1 <= int(start) <= int(end) or strand not in ("+", "-", ".", "?"):
         raise InputError(
