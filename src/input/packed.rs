@@ -204,6 +204,16 @@ impl Packed {
         })
     }
 
+    /// The stretches of positions within `range` where a k-mer starts.
+    pub fn kmer_starts(
+        &self,
+        range: Range<usize>,
+        k: usize,
+    ) -> impl Iterator<Item = Range<usize>> + '_ {
+        let runs = self.runs(range).filter(move |run| run.len() >= k);
+        runs.map(move |run| run.start..run.end + 1 - k)
+    }
+
     /// The first position in `from..end` whose `ok` bit differs from `skipped`, else `end`.
     fn seek(&self, from: usize, end: usize, skipped: u64) -> usize {
         let mut word = from / 64;

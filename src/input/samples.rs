@@ -23,9 +23,7 @@ pub struct Sample<'a> {
 impl Sample<'_> {
     /// The stretches of positions where a k-mer starts.
     pub fn kmer_starts(&self, k: usize) -> impl Iterator<Item = Range<usize>> + '_ {
-        let runs = self.bases.runs(self.range.clone());
-        runs.filter(move |run| run.len() >= k)
-            .map(move |run| run.start..run.end + 1 - k)
+        self.bases.kmer_starts(self.range.clone(), k)
     }
 }
 

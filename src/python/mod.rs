@@ -6,6 +6,7 @@ mod forest;
 mod index;
 mod merit;
 mod motif;
+mod patterns;
 mod run;
 mod samples;
 

@@ -93,24 +93,23 @@ class Index:
         With a `mask`, k-mers whose patterns are equal within it collapse into runs. Returns the
         features and, for each, the position in `ids` of its pattern.
         """
-    def query(self, sequences: Samples, threads: int) -> NDArray[np.uint64]:
-        """Per sequence, the row of samples that have all of its k-mers."""
+    def query(
+        self, sequences: Samples, threads: int
+    ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """Per sequence: the row of samples that have all those of its k-mers that are in this
+        index, and how many of its k-mers (repeats included) that is."""
 
 def count_words(
     samples: Samples,
-    in_a: NDArray[np.bool_],
-    in_b: NDArray[np.bool_],
+    mask: NDArray[np.bool_],
     k: int,
     stranded: bool,
     min_quality: int,
     min_depth: int | None,
     threads: int,
     progress: Callable[[int], None] | None,
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32], int]:
-    """Count short k-mers in a direct table.
+) -> tuple[NDArray[np.uint32], int]:
+    """Per code of a short k-mer, the chosen samples that have it; and how many have none."""
 
-    Returns the codes of those seen, in alphabetical order, their counts in A and B, and the
-    number of samples that have none.
-    """
-
-def spell_words(codes: NDArray[np.uint32], k: int) -> list[str]: ...
+def spell_words(codes: NDArray[np.uint32], k: int) -> list[str]:
+    """Codes sort as their spellings do."""

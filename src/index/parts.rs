@@ -1,0 +1,114 @@
+//! Taking some of an index's k-mers out, and joining indexes that share none.
+
+use std::sync::Arc;
+
+use super::patterns::{Distinct, Patterns, ones};
+use super::{Block, Index, SampleFacts, text};
+use crate::input::Packed;
+use crate::{Result, refuse};
+
+const DROPPED: u32 = u32::MAX;
+
+/// A text and its blocks, copied from others.
+struct Copy {
+    text: Packed,
+    blocks: Vec<Block>,
+}
+
+impl Copy {
+    fn new() -> Self {
+        Self {
+            text: text::empty(),
+            blocks: Vec::new(),
+        }
+    }
+
+    /// Adds the blocks of `index` whose pattern has a new number in `ids`.
+    fn add(&mut self, index: &Index, ids: &[u32]) -> Result<()> {
+        let renumbered = index.blocks().iter().map(|block| Block {
+            pattern: ids[block.pattern as usize],
+            ..*block
+        });
+        let kept: Vec<Block> = renumbered
+            .filter(|block| block.pattern != DROPPED)
+            .collect();
+        for piece in kept.chunk_by(|a, b| a.end == b.start) {
+            let bases =
+                piece[0].range().start..piece[piece.len() - 1].range().end + index.shape.k - 1;
+            if self.text.len() + bases.len() > text::MAX_LEN {
+                refuse!("too many k-mers are wanted at once. Ask for fewer rows with --top.");
+            }
+            self.text.push_break();
+            let moved = |position: u32| position - piece[0].start + self.text.len() as u32;
+            self.blocks.extend(piece.iter().map(|block| Block {
+                start: moved(block.start),
+                end: moved(block.end),
+                ..*block
+            }));
+            self.text.push_range(&index.text, bases, |window| window);
+        }
+        Ok(())
+    }
+
+    fn finish(self, like: &Index, facts: Vec<SampleFacts>, patterns: Patterns) -> Index {
+        Index {
+            shape: like.shape,
+            names: like.names.clone(),
+            facts,
+            patterns: Arc::new(patterns),
+            text: self.text.into_words().into(),
+            blocks: self.blocks.into(),
+            table: Default::default(),
+        }
+    }
+}
+
+impl Index {
+    /// Only the k-mers of the patterns `ids`, which are distinct. `ids[i]` becomes pattern i.
+    pub fn subset(&self, ids: &[u32]) -> Result<Self> {
+        let mut renumbered = vec![DROPPED; self.patterns.len()];
+        let mut patterns = Patterns::new(self.names.len());
+        let mut facts: Vec<_> = self
+            .facts
+            .iter()
+            .map(|facts| SampleFacts { kmers: 0, ..*facts })
+            .collect();
+        let (kmers, mut row) = (self.pattern_kmers(), vec![0; patterns.row_len()]);
+        for (new, &old) in (0..).zip(ids) {
+            renumbered[old as usize] = new;
+            patterns.push(self.patterns.get(old));
+            self.patterns.write_row(old, &mut row);
+            ones(row.iter().copied()).for_each(|sample| facts[sample].kmers += kmers[old as usize]);
+        }
+        let mut copy = Copy::new();
+        copy.add(self, &renumbered)?;
+        Ok(copy.finish(self, facts, patterns))
+    }
+
+    /// Joins indexes of the same samples that share no k-mer. Equal patterns become one.
+    pub fn concat(parts: &[&Self]) -> Result<Self> {
+        let Some(first) = parts.first() else {
+            refuse!("there are no parts to join.")
+        };
+        let (mut copy, mut distinct) = (Copy::new(), Distinct::new(first.names.len()));
+        let mut facts = vec![SampleFacts::default(); first.names.len()];
+        for part in parts {
+            if (part.shape, &part.names) != (first.shape, &first.names) {
+                refuse!("the parts differ in k, strands or samples, so they cannot be joined.");
+            }
+            let ids: Vec<u32> = part
+                .patterns
+                .iter()
+                .map(|pattern| distinct.insert(pattern))
+                .collect();
+            copy.add(part, &ids)?;
+            for (sum, more) in facts.iter_mut().zip(&part.facts) {
+                *sum = SampleFacts {
+                    kmers: sum.kmers + more.kmers,
+                    ..*more
+                };
+            }
+        }
+        Ok(copy.finish(first, facts, distinct.into_patterns()))
+    }
+}

@@ -1,0 +1,115 @@
+//! Match and extend: look up one k-mer, then follow the text for as long as the sample does.
+//!
+//! The text is pieces of sequence with a break after each. It opens with [`MARGIN`] breaks, so
+//! that a window which ends at a base can always be read.
+
+use std::ops::Range;
+
+use super::kmer::Shape;
+use super::table::Table;
+use crate::input::{Packed, Window};
+
+pub const MARGIN: usize = 64;
+
+/// Positions are 32-bit.
+pub const MAX_LEN: usize = u32::MAX as usize - 1024;
+
+pub fn empty() -> Packed {
+    Packed::from_words(Vec::new(), MARGIN)
+}
+
+/// A text with the table that finds its k-mers.
+#[derive(Clone, Copy)]
+pub struct Matcher<'a> {
+    pub shape: Shape,
+    pub text: &'a [Window],
+    pub table: &'a Table,
+}
+
+impl Matcher<'_> {
+    /// Where the text has the k-mer at `start` of `bases`, and as many as follow it in both.
+    #[inline(always)]
+    pub fn locate(self, bases: &[Window], start: usize) -> Option<Range<usize>> {
+        let kmer = self.shape.read(bases, start);
+        self.locate_hashed(
+            bases,
+            start,
+            self.shape.hash_pair(kmer, self.shape.twin(kmer)),
+        )
+    }
+
+    #[inline(always)]
+    pub fn locate_hashed(self, bases: &[Window], start: usize, hash: u64) -> Option<Range<usize>> {
+        let Self { shape, text, table } = self;
+        table.find(
+            hash,
+            #[inline(always)]
+            |position| {
+                let (ours, theirs) = (shape.read(bases, start), shape.read(text, position));
+                if theirs == ours {
+                    Some(
+                        position
+                            ..position
+                                + 1
+                                + forward(bases, start + shape.k, text, position + shape.k),
+                    )
+                } else if theirs == shape.twin(ours) {
+                    Some(position - backward(bases, start + shape.k, text, position)..position + 1)
+                } else {
+                    None
+                }
+            },
+        )
+    }
+}
+
+/// How many bases from `start` equal those of the text from `position`.
+#[inline(always)]
+fn forward(bases: &[Window], start: usize, text: &[Window], position: usize) -> usize {
+    let mut n = 0;
+    loop {
+        let (ours, theirs) = (Window::at(bases, start + n), Window::at(text, position + n));
+        let stops = (ours.hi ^ theirs.hi) | (ours.lo ^ theirs.lo) | !(ours.ok & theirs.ok);
+        if stops != 0 {
+            return n + stops.trailing_zeros() as usize;
+        }
+        n += 64;
+    }
+}
+
+/// How many bases from `start` are complements of those of the text, read back from `position`.
+#[inline(always)]
+fn backward(bases: &[Window], start: usize, text: &[Window], position: usize) -> usize {
+    let mut n = 0;
+    loop {
+        let ours = Window::at(bases, start + n).map(u64::reverse_bits);
+        let theirs = Window::at(text, position - n - 64);
+        let stops = !((ours.hi ^ theirs.hi) & (ours.lo ^ theirs.lo) & ours.ok & theirs.ok);
+        if stops != 0 {
+            return n + stops.leading_zeros() as usize;
+        }
+        n += 64;
+    }
+}
+
+/// The bases in `range` as letters.
+pub fn spell(text: &[Window], range: Range<usize>, out: &mut Vec<u8>) {
+    // Spreads eight bits over eight bytes, first bit first.
+    let spread = |bits: u64| {
+        ((bits & 0xff).wrapping_mul(0x8040_2010_0804_0201) >> 7 & 0x0101_0101_0101_0101)
+            .swap_bytes()
+    };
+    let end = out.len() + range.len();
+    out.reserve(range.len() + 64);
+    for start in range.step_by(64) {
+        let window = Window::at(text, start);
+        for shift in (0..64).step_by(8) {
+            let (hi, lo) = (spread(window.hi >> shift), spread(window.lo >> shift));
+            // A, C, G and T lie 0, 2, 6 and 19 letters into the alphabet.
+            out.extend(
+                (u64::from_le_bytes([b'A'; 8]) + 2 * lo + 6 * hi + 11 * (hi & lo)).to_le_bytes(),
+            );
+        }
+    }
+    out.truncate(end);
+}

@@ -1,0 +1,145 @@
+//! `Patterns` for Python.
+
+use std::sync::Arc;
+
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::run::{guarded, run};
+use crate::index::Patterns;
+use crate::scan;
+
+pub type Matrix<'py, T> = PyResult<Bound<'py, PyArray2<T>>>;
+
+pub fn matrix<T: Element>(py: Python<'_>, values: Vec<T>, shape: [usize; 2]) -> Matrix<'_, T> {
+    values.into_pyarray(py).reshape(shape)
+}
+
+/// The values in C order, however the array is laid out.
+fn flat<T: Element + Copy>(array: &PyReadonlyArray2<T>) -> Vec<T> {
+    array.as_array().iter().copied().collect()
+}
+
+fn expect_size(what: &str, size: usize, expected: usize) -> PyResult<()> {
+    if size != expected {
+        return Err(PyValueError::new_err(format!(
+            "{what}: expected {expected}, got {size}"
+        )));
+    }
+    Ok(())
+}
+
+#[pyclass(name = "Patterns", module = "kmerit._core", frozen)]
+pub struct PyPatterns(pub Arc<Patterns>);
+
+#[pymethods]
+impl PyPatterns {
+    #[staticmethod]
+    fn from_rows(rows: PyReadonlyArray2<u64>, n_samples: usize) -> PyResult<Self> {
+        expect_size("words per row", rows.shape()[1], n_samples.div_ceil(64))?;
+        let words = flat(&rows);
+        guarded(|| {
+            Ok(Self(
+                Patterns::from_rows(words.chunks(rows.shape()[1].max(1)), n_samples).into(),
+            ))
+        })
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn rows<'py>(&self, py: Python<'py>, ids: PyReadonlyArray1<u32>) -> Matrix<'py, u64> {
+        let (ids, width) = (ids.as_array(), self.0.row_len());
+        let mut rows = vec![0; ids.len() * width];
+        guarded(|| {
+            rows.chunks_mut(width.max(1))
+                .zip(ids)
+                .for_each(|(row, &id)| self.0.write_row(id, row));
+            Ok(())
+        })?;
+        matrix(py, rows, [ids.len(), width])
+    }
+
+    fn count<'py>(
+        &self,
+        py: Python<'py>,
+        masks: PyReadonlyArray2<u64>,
+        threads: usize,
+    ) -> Matrix<'py, u32> {
+        expect_size("words per mask", masks.shape()[1], self.0.row_len())?;
+        let words = flat(&masks);
+        let masks: Vec<&[u64]> = words.chunks(self.0.row_len().max(1)).collect();
+        let counts = run(py, threads, |job| scan::count(&self.0, &masks, job))?;
+        matrix(py, counts, [masks.len(), self.0.len()])
+    }
+
+    fn groups<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        mask: PyReadonlyArray1<u64>,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        let (ids, mask) = (ids.as_array().to_vec(), mask.as_array().to_vec());
+        Ok(guarded(|| Ok(scan::groups(&self.0, &ids, &mask)))?.into_pyarray(py))
+    }
+
+    fn sums<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        values: PyReadonlyArray2<f64>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        expect_size("rows of values", values.shape()[0], self.0.n_samples())?;
+        let (ids, width, values) = (ids.as_array().to_vec(), values.shape()[1], flat(&values));
+        let sums = run(py, threads, |job| {
+            scan::sums(&self.0, &ids, &values, width, job)
+        })?;
+        matrix(py, sums, [ids.len(), width])
+    }
+
+    fn gram<'py>(
+        &self,
+        py: Python<'py>,
+        weights: PyReadonlyArray1<u64>,
+        samples: PyReadonlyArray1<u32>,
+        threads: usize,
+    ) -> Matrix<'py, i64> {
+        let (weights, samples) = (weights.as_array().to_vec(), samples.as_array().to_vec());
+        let gram = run(py, threads, |job| {
+            scan::gram(&self.0, &weights, &samples, job)
+        })?;
+        matrix(py, gram, [samples.len(); 2])
+    }
+
+    fn forms<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        mask: PyReadonlyArray1<u64>,
+        linear: PyReadonlyArray2<f64>,
+        quadratic: Option<PyReadonlyArray2<f64>>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        let (ids, mask) = (ids.as_array().to_vec(), mask.as_array().to_vec());
+        let (width, linear) = (linear.shape()[1], flat(&linear));
+        // Being symmetric, it reads the same in either order.
+        let quadratic = quadratic
+            .as_ref()
+            .map(|matrix| matrix.as_slice())
+            .transpose()?;
+        let forms = run(py, threads, |job| {
+            scan::forms(&self.0, &ids, &mask, (&linear, width), quadratic, job)
+        })?;
+        matrix(
+            py,
+            forms,
+            [ids.len(), width + usize::from(quadratic.is_some())],
+        )
+    }
+}
