@@ -102,9 +102,10 @@ class Posterior:
 
     def _collapsed(self, penalty: float, omega: Floats) -> tuple[Floats, float]:
         """The Cholesky factor of C, and the log density of log λ given ω."""
-        lower = np.linalg.cholesky(self._kernel / penalty + self._free_kernel + np.diag(1 / omega))
+        covariance = self._kernel / penalty + self._free_kernel + np.diag(1 / omega)
+        lower = np.asarray(np.linalg.cholesky(covariance), dtype=np.float64)
         z = self._kappa / omega
-        log_likelihood = -np.log(lower.diagonal()).sum() - z @ _solve(lower, z) / 2
+        log_likelihood = -np.log(lower.diagonal()).sum() - np.dot(z, _solve(lower, z)) / 2
         return lower, self._prior(penalty) + log_likelihood
 
     def _dual(self, lower: Floats, omega: Floats, prior: Floats) -> Floats:

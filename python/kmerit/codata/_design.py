@@ -128,13 +128,14 @@ class SparseDesign(Design):
     """A SciPy sparse matrix. Centring is applied to the products, so it stays sparse."""
 
     def __init__(self, X: Any, standardize: bool) -> None:
-        raw = self._raw = sparse.csc_array(X, dtype=np.float64, copy=True)
+        raw: Any = sparse.csc_array(X, dtype=np.float64, copy=True)
+        self._raw = raw
         raw.sum_duplicates()
         n, p = raw.shape
         stored = np.diff(raw.indptr)
         mean = raw.sum(axis=0) / n
         deviations = (raw.data - np.repeat(mean, stored)) ** 2
-        squares = sparse.csc_array((deviations, raw.indices, raw.indptr), (n, p)).sum(axis=0)
+        squares = np.bincount(np.repeat(np.arange(p), stored), deviations, p)
         super().__init__(n, mean, (squares + (n - stored) * mean**2) / (n - 1), standardize)
 
     def columns(self, features: Indices) -> Floats:

@@ -1,6 +1,5 @@
 """The group elastic net estimator."""
 
-import warnings
 from numbers import Real
 from typing import Any, Self
 
@@ -12,9 +11,10 @@ from kmerit.codata._linear_model import LinearClassifier, one_thread
 from kmerit.codata._partitions import multiplier_table
 from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, largest, null_fit, with_support
 from kmerit.codata._study import Folds, Study
+from kmerit.codata._tuning import warn_at_end
 
 _MAX_WORK = 1e10
-_PATH_LENGTH, _PATH_STEP = 60, 0.85
+_PATH_LENGTH, _PATH_STEP = 42, 0.8
 
 
 class GroupElasticNetClassifier(LinearClassifier):
@@ -121,7 +121,7 @@ class GroupElasticNetClassifier(LinearClassifier):
         return self
 
     def _tune(self, study: Study) -> float:
-        """Walk down from the penalty that keeps nothing, until the held-out loss clearly rises."""
+        """Walk down from the penalty that keeps nothing, while the held-out loss may yet fall."""
         (n, p), seed = study.design.shape, self._seed()
         default = self.cv is None
         folds = Folds.stratified(study.y, 10, seed) if default else self._folds(study.y, seed)
@@ -138,12 +138,11 @@ class GroupElasticNetClassifier(LinearClassifier):
             beta = np.column_stack([fit.beta for fit in fits])
             eta = study.unpenalised @ alpha + study.design.matmul(beta)
             losses.append(np.sum(folds.test * study.loss(eta)))
-            past_best = len(losses) - np.argmin(losses) > 8 and losses[-1] > 1.05 * min(losses)
-            if past_best or np.count_nonzero(beta, axis=0).max() > MAX_SUPPORT:
+            past_best = len(losses) - np.argmin(losses) > 6 and losses[-1] > 1.05 * min(losses)
+            level = len(losses) > 12 and np.ptp(losses[-4:]) < 1e-3 * losses[0]
+            if past_best or level or np.count_nonzero(beta, axis=0).max() > MAX_SUPPORT:
                 break
         best = int(np.argmin(losses))
-        if best in (0, len(losses) - 1):
-            end = "smallest" if best else "largest"
-            message = f"Cross-validation chose the {end} penalty tried, {path[best]:.3g}."
-            warnings.warn(message, stacklevel=3)
+        if best == 0:
+            warn_at_end(path[best], largest=True)
         return float(path[best])

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
@@ -24,12 +23,11 @@ from kmerit.codata._sparsity import MAX_SUPPORT
 from kmerit.codata._study import Folds, Study
 from kmerit.codata._validation import check_classes, check_features, check_response, column_names
 
-
 _thread_pools = cache(ThreadpoolController)
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """Pin BLAS, whose rounding depends on its thread count, and with it the steps a search takes."""
+    """Pin BLAS: its rounding depends on the thread count, and can steer a search."""
     limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
     return limit
 
@@ -99,7 +97,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             names = column_names(X)
             X = check_features(self, X, reset=True)
             whole, places = as_design(X, self.standardize), self._covariate_places(names)
-            covariates = X[:, places].toarray() if sparse.issparse(X) else X[:, places]
+            taken = X[:, places]
+            covariates = taken.toarray() if hasattr(taken, "toarray") else taken
         n = whole.shape[0]
         if self._logistic:
             self.classes_, y = check_classes(y, n)

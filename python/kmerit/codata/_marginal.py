@@ -134,7 +134,7 @@ def linear(problem: Problem, tau: Floats) -> tuple[float, Floats]:
     covariance, free_log_det = inverse(free.T @ weighted + FREE_PENALTY * np.eye(free.shape[1]))
     precision -= weighted @ covariance @ weighted.T
     a, freedom = precision @ y, len(y) - free.shape[1]
-    residual = max(y @ a, 1e-300)
+    residual = max(float(y @ a), 1e-300)
     gradient = problem.traces(freedom * np.outer(a, a) / residual - precision) / 2
     return -(freedom * np.log(residual) + log_det + free_log_det) / 2, gradient
 

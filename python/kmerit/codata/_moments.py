@@ -20,7 +20,7 @@ _MAX_NOISE = 0.1
 _MAX_EXACT_WORK = 2e10
 _MAX_EXACT_VALUES = 1 << 24
 _PROBES = 64
-_PROBES_AT_ONCE = 16
+_MAX_PROBE_VALUES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -161,15 +161,17 @@ def sketched_equations(
         return rng.choice([-1.0, 1.0], shape)
 
     variances = np.full(p, 1e-30)
-    for _ in range(_PROBES // _PROBES_AT_ONCE):
+    at_once = max(4, _MAX_PROBE_VALUES // max(n, p))
+    for start in range(0, _PROBES, at_once):
+        probes = signs(n, min(at_once, _PROBES - start))
         # Dividing by two fewer than the probes makes 1/v, which is what gets used, unbiased.
-        variances += squared_products(signs(n, _PROBES_AT_ONCE)).sum(axis=1) / (_PROBES - 2)
+        variances += squared_products(probes).sum(axis=1) / (_PROBES - 2)
     repeats = max(2, _PROBES // (2 * count))
     owners = np.repeat(np.arange(count), repeats)
     spread = np.sqrt(shares(groups))[:, None] * scales
     matrix = np.zeros((count, count))
-    for start in range(0, len(owners), _PROBES_AT_ONCE):
-        batch = owners[start : start + _PROBES_AT_ONCE]
+    for start in range(0, len(owners), at_once):
+        batch = owners[start : start + at_once]
         mixtures = groups.members[:, batch].toarray() * signs(p, len(batch)) * spread
         products = squared_products(roots * design.matmul(mixtures)) / variances[:, None]
         np.add.at(matrix.T, batch, (groups.members.T @ products).T)

@@ -23,7 +23,7 @@ def partition(source: Source, features: Indices, n_groups: int, geometric: bool)
     if len(groups.labels) > MAX_GROUPS:
         raise InputError(
             f"Co-data column {source.name!r} has {len(groups.labels)} groups; the limit is "
-            f"{MAX_GROUPS}. Merge the small ones, or name the columns to use and leave this one out."
+            f"{MAX_GROUPS}. Merge the small ones, or leave this column out."
         )
     return groups
 

@@ -152,7 +152,7 @@ def _series(name: str, values: Any) -> pl.Series:
         return pl.Series(name, values)
     if isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
         raise InputError(f"Co-data column {name!r} must be a list with one value per feature.")
-    several = list | tuple | set | frozenset | np.ndarray
+    several = (list, tuple, set, frozenset, np.ndarray)
     text = [
         _SEPARATOR.join(map(str, cell)) if isinstance(cell, several) else _spell(cell)
         for cell in values

@@ -121,7 +121,7 @@ class Ridge:
             start = self._starts[min(self._starts, key=lambda old: abs(np.log(old / penalty)))]
         else:
             start = np.tile(self._solve(penalty, 1e-3)[0], folds.train.shape[1])
-        tolerance = 1e-10 if self.space.quick else 1e-4
+        tolerance = 1e-12 if self.space.quick else 1e-4
         self._starts[penalty], eta = minimise(
             self.study, self.basis, self.penalties(penalty), folds.train, start, tolerance
         )

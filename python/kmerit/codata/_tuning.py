@@ -42,19 +42,23 @@ def tune_penalty(ridge: Ridge, folds: Folds | None, *, final: bool) -> float:
             break
     best = int(np.argmin(losses))
     bounds = grid[min(best + 1, len(grid) - 1)], grid[max(best - 1, 0)]
-    options = {"xatol": 1e-4 if quick else 0.3}
-    refined = optimize.minimize_scalar(loss, bounds=bounds, method="bounded", options=options)
+    refined = optimize.minimize_scalar(
+        loss, bounds=bounds, method="bounded", options={"xatol": 1e-4 if quick else 0.5}
+    )
     if refined.fun < losses[best]:
         return float(np.exp(refined.x))
     penalty = float(np.exp(grid[best]))
     if final and best in (0, len(grid) - 1):
-        end, meaning = (
-            ("largest", "Weighted equally, the features show no signal.")
-            if best == 0
-            else ("smallest", "The outcome is predicted almost perfectly; check for a leak.")
-        )
-        warnings.warn(
-            f"Cross-validation chose the {end} penalty tried, {penalty:.3g}. {meaning}",
-            stacklevel=2,
-        )
+        warn_at_end(penalty, largest=best == 0)
     return penalty
+
+
+def warn_at_end(penalty: float, *, largest: bool) -> None:
+    """Say that the best penalty lies at an end of the range searched, and what that means."""
+    end, meaning = (
+        ("largest", "The features show little or no signal.")
+        if largest
+        else ("smallest", "The fit is in effect unpenalised.")
+    )
+    message = f"Cross-validation chose the {end} penalty tried, {penalty:.3g}. {meaning}"
+    warnings.warn(message, stacklevel=3)

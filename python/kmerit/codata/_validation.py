@@ -52,7 +52,7 @@ def require_finite(X: Any, what: str, names: list[str] | None = None) -> None:
         if np.isfinite(X.sum()):
             return
     if sparse.issparse(X):
-        entries = X.tocoo()
+        entries = sparse.coo_array(X)  # type: ignore[call-overload]
         places = np.column_stack(entries.coords)[~np.isfinite(entries.data)]
     else:
         places = np.argwhere(~np.isfinite(X))
