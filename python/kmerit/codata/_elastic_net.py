@@ -33,7 +33,7 @@ class GroupElasticNetClassifier(LinearClassifier):
         The share of the L1 term, above 0 and below 1.
     select : int, optional
         Vary the penalty of the final fit until exactly this many features remain.
-    max_rounds : int, default=500
+    max_rounds : int, default=200
         The most updates of the multipliers.
     cv : int, splitter or list of splits, optional
         The folds that tune the penalty. The default is 10 stratified folds.
@@ -58,7 +58,7 @@ class GroupElasticNetClassifier(LinearClassifier):
         standardize: bool = True,
         n_groups: int = 10,
         group_sizes: str = "equal",
-        max_rounds: int = 500,
+        max_rounds: int = 200,
         cv: Any = None,
         random_state: Any = 0,
     ) -> None:

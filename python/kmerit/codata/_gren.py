@@ -4,44 +4,61 @@ Symbols are those of docs/methods-codata.md.
 """
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 
 from kmerit.codata._design import Floats
 from kmerit.codata._latent import inverse, mean_weights
 from kmerit.codata._newton import FREE_PENALTY
 from kmerit.codata._partitions import monotone, per_feature, shares
+from kmerit.codata._sources import Groups
 from kmerit.codata._study import Study
 
 _TOLERANCE = 1e-3
 _MAX_INNER = 100
+_MAX_LOG_STEP, _MAX_LOG_MULTIPLIER = 0.5, np.log(100)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The variational posterior, in units of each coefficient's prior variance.
+
+    `signal` is the squared mean, and `learned` is one minus the variance. `xi` is √E[η²].
+    """
+
+    signal: Floats
+    learned: Floats
+    xi: Floats
 
 
 def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, list[Floats]]:
     """Each feature's multiplier, and each partition's. Their geometric means are 1."""
     n, p = study.design.shape
     logs = [np.zeros(len(groups.labels)) for groups in study.partitions]
-    multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / l2)
     columns = study.design.columns(np.arange(p))
+    # m_j E[β_j²], which hardly changes when m_j does.
+    multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / l2)
+    change = np.inf
     for _ in range(rounds):
-        change = 0.0
+        # The posterior need only be as settled as the multipliers are.
+        enough, change = np.clip(change, _TOLERANCE, 10 * _TOLERANCE), 0.0
         for groups, log in zip(study.partitions, logs, strict=True):
             for _ in range(_MAX_INNER):
-                precisions = l2 * multipliers + l1 * np.sqrt(multipliers / squares)
-                previous = squares
-                squares, xi = second_moments(study, columns, precisions, mean_weights(xi))
-                if np.allclose(squares, previous, _TOLERANCE, 0):
+                precisions = l2 + l1 / np.sqrt(squares)
+                moments = posterior(study, columns, multipliers * precisions, mean_weights(xi))
+                before = np.concatenate([squares, xi])
+                squares, xi = (moments.signal + 1 - moments.learned) / precisions, moments.xi
+                drift = np.abs(np.concatenate([squares, xi]) / before - 1).max()
+                if drift < enough:
                     break
-            precisions = l2 * multipliers + l1 * np.sqrt(multipliers / squares)
-            share = shares(groups)
-            ratio = (groups.members.T @ share) / (groups.members.T @ (share * precisions * squares))
-            updated = np.log(monotone(groups, np.exp(log) * ratio))
-            step = updated - per_feature(groups, updated).mean() - log
+            step = _update(groups, log, moments) - log
             multipliers = multipliers * np.exp(per_feature(groups, step))
             log += step
             change = max(change, np.abs(step).max())
-        if change < _TOLERANCE:
+        if max(change, drift) < _TOLERANCE:
             break
     else:
         warnings.warn(
@@ -53,25 +70,42 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
     return multipliers, [np.exp(log) for log in logs]
 
 
-def second_moments(
-    study: Study, columns: Floats, precisions: Floats, omega: Floats
-) -> tuple[Floats, Floats]:
-    """E[β²] and √E[η²] in the Gaussian model with these prior precisions and weights."""
+def _update(groups: Groups, log: Floats, moments: Moments) -> Floats:
+    """New log multipliers, with mean 0 over the features.
+
+    EM moves log m_g by about (D − S)/p_g, which is next to nothing when features far outnumber
+    samples. Dividing by the larger of S and D instead has the same fixed points.
+    """
+    share = shares(groups)
+    sizes, signal, learned = (
+        groups.members.T @ (share * values) for values in (1, moments.signal, moments.learned)
+    )
+    curvature = np.maximum(np.maximum(signal, learned), 1e-100)
+    low = np.maximum(log - _MAX_LOG_STEP, -_MAX_LOG_MULTIPLIER)
+    high = np.minimum(log + _MAX_LOG_STEP, _MAX_LOG_MULTIPLIER)
+
+    def moved(lagrange: float) -> Floats:
+        target = log + (learned - signal + lagrange * sizes) / curvature
+        return np.asarray(np.clip(monotone(groups, target, curvature), low, high))
+
+    reach = 2 * np.max(curvature / sizes)
+    return moved(optimize.brentq(lambda c: sizes @ moved(c), -reach, reach, xtol=1e-14 * reach))
+
+
+def posterior(study: Study, columns: Floats, precisions: Floats, omega: Floats) -> Moments:
+    """The Gaussian posterior with these prior precisions and weights, in the smaller space."""
     free, kappa = study.unpenalised, study.y - 0.5
+    scaled, q = columns / np.sqrt(precisions), free.shape[1]
     if columns.shape[0] > columns.shape[1]:
-        both = np.hstack([free, columns])
-        priors = np.concatenate([np.full(free.shape[1], FREE_PENALTY), precisions])
-        covariance, _ = inverse(both.T * omega @ both + np.diag(priors))
+        both = np.hstack([free, scaled])
+        priors = np.where(np.arange(both.shape[1]) < q, FREE_PENALTY, 1)
+        covariance, _ = inverse((both.T * omega) @ both + np.diag(priors))
         mean = covariance @ (both.T @ kappa)
-        spread = np.einsum("ij,ij->i", both @ covariance, both)
-        squares = mean**2 + covariance.diagonal()
-        return squares[free.shape[1] :], np.sqrt((both @ mean) ** 2 + spread)
-    scaled = columns / np.sqrt(precisions)
+        xi = np.sqrt((both @ mean) ** 2 + np.einsum("ij,ij->i", both @ covariance, both))
+        return Moments(mean[q:] ** 2, 1 - covariance.diagonal()[q:], xi)
     projector, _ = inverse(scaled @ scaled.T + np.diag(1 / omega))
     weighted = projector @ free
     projector -= weighted @ np.linalg.solve(free.T @ weighted, weighted.T)
     a = projector @ (kappa / omega)
-    squares = (
-        (a @ scaled) ** 2 + 1 - np.einsum("ij,ij->j", projector @ scaled, scaled)
-    ) / precisions
-    return squares, np.sqrt(((kappa - a) ** 2 + omega - projector.diagonal()) / omega**2)
+    xi = np.sqrt((kappa - a) ** 2 + omega - projector.diagonal()) / omega
+    return Moments((a @ scaled) ** 2, np.einsum("ij,ij->j", projector @ scaled, scaled), xi)

@@ -79,13 +79,12 @@ def per_feature(groups: Groups, values: Floats) -> Floats:
     return np.asarray(groups.members @ values * shares(groups))
 
 
-def monotone(groups: Groups, multipliers: Floats) -> Floats:
-    """The nearest multipliers that never fall along the ordered groups, weighted by size."""
-    count, result = groups.ordered, multipliers.copy()
-    if count:
-        result[:count] = optimize.isotonic_regression(
-            result[:count], weights=groups.sizes[:count]
-        ).x
+def monotone(groups: Groups, values: Floats, weights: Floats | None = None) -> Floats:
+    """The nearest values that never fall along the ordered groups. Weights default to sizes."""
+    ordered, result = slice(groups.ordered), values.copy()
+    if groups.ordered:
+        masses = groups.sizes if weights is None else weights
+        result[ordered] = optimize.isotonic_regression(values[ordered], weights=masses[ordered]).x
     return result
 
 
