@@ -41,6 +41,8 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
     columns = study.design.columns(np.arange(p))
     # m_j E[β_j²], which hardly changes when m_j does.
     multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / l2)
+    # With very many features, updates of ξ alone cost next to nothing.
+    sweeps = min(1 + p // (4 * n), _MAX_INNER)
     change = np.inf
     for _ in range(rounds):
         # The posterior need only be as settled as the multipliers are.
@@ -48,7 +50,7 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
         for groups, log in zip(study.partitions, logs, strict=True):
             for _ in range(_MAX_INNER):
                 precisions = l2 + l1 / np.sqrt(squares)
-                moments = posterior(study, columns, multipliers * precisions, mean_weights(xi))
+                moments = posterior(study, columns, multipliers * precisions, xi, sweeps)
                 before = np.concatenate([squares, xi])
                 squares, xi = (moments.signal + 1 - moments.learned) / precisions, moments.xi
                 drift = np.abs(np.concatenate([squares, xi]) / before - 1).max()
@@ -92,20 +94,28 @@ def _update(groups: Groups, log: Floats, moments: Moments) -> Floats:
     return moved(optimize.brentq(lambda c: sizes @ moved(c), -reach, reach, xtol=1e-14 * reach))
 
 
-def posterior(study: Study, columns: Floats, precisions: Floats, omega: Floats) -> Moments:
-    """The Gaussian posterior with these prior precisions and weights, in the smaller space."""
+def posterior(
+    study: Study, columns: Floats, precisions: Floats, xi: Floats, sweeps: int
+) -> Moments:
+    """The posterior under these prior precisions, in the smaller space.
+
+    In sample space, ξ is updated `sweeps` times.
+    """
     free, kappa = study.unpenalised, study.y - 0.5
     scaled, q = columns / np.sqrt(precisions), free.shape[1]
     if columns.shape[0] > columns.shape[1]:
         both = np.hstack([free, scaled])
         priors = np.where(np.arange(both.shape[1]) < q, FREE_PENALTY, 1)
-        covariance, _ = inverse((both.T * omega) @ both + np.diag(priors))
+        covariance, _ = inverse((both.T * mean_weights(xi)) @ both + np.diag(priors))
         mean = covariance @ (both.T @ kappa)
         xi = np.sqrt((both @ mean) ** 2 + np.einsum("ij,ij->i", both @ covariance, both))
         return Moments(mean[q:] ** 2, 1 - covariance.diagonal()[q:], xi)
-    projector, _ = inverse(scaled @ scaled.T + np.diag(1 / omega))
-    weighted = projector @ free
-    projector -= weighted @ np.linalg.solve(free.T @ weighted, weighted.T)
-    a = projector @ (kappa / omega)
-    xi = np.sqrt((kappa - a) ** 2 + omega - projector.diagonal()) / omega
+    kernel = scaled @ scaled.T
+    for _sweep in range(sweeps):
+        omega = mean_weights(xi)
+        projector, _ = inverse(kernel + np.diag(1 / omega))
+        weighted = projector @ free
+        projector -= weighted @ np.linalg.solve(free.T @ weighted, weighted.T)
+        a = projector @ (kappa / omega)
+        xi = np.sqrt((kappa - a) ** 2 + omega - projector.diagonal()) / omega
     return Moments((a @ scaled) ** 2, np.einsum("ij,ij->j", projector @ scaled, scaled), xi)
