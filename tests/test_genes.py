@@ -4,15 +4,14 @@ import gzip
 import random
 from pathlib import Path
 
+import kmerit
 import numpy as np
 import polars as pl
 import pytest
-from support import random_dna, reverse_complement, shared
-
-import kmerit
 from kmerit.genes._genome import load_genome
 from kmerit.genes._gff import Gene
 from kmerit.genes._nearest import nearest_genes
+from support import random_dna, reverse_complement, shared
 
 CHROMOSOME = random_dna(random.Random(1), 3000)
 PLASMID = random_dna(random.Random(2), 500) + reverse_complement(CHROMOSOME[2800:2900])

@@ -12,7 +12,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-
 from kmerit import InputError
 from kmerit.samples import read_list, read_matrix, read_table
 
@@ -39,6 +38,7 @@ SAVED = {
     "empty rows": ("\n,\n" + CSV.replace("\n", "\n,\n\n")).encode(),
     "title": ("Sample sheet, spring\n\n" + CSV).encode(),
     "title that is the key": ("Samples,\n" + CSV).encode(),
+    "form above": ("Name,Ann\n" + CSV.replace("drug", "drug,note")).encode(),
     "upper case": CLEAN.replace("sample\tdrug", "SAMPLE\tDrug").encode(),
     "qiime": CLEAN.replace("sample", "#SampleID").encode(),
     "isolate": CLEAN.replace("sample", "Isolate").encode(),
@@ -226,6 +226,7 @@ def test_matrices(saved, tmp_path):
         ("sample,x\na,1\na,2\n", 'sample "a" appears 2 times'),
         ("sample,x,x\na,1,2\n", '2 columns are named "x"'),
         ("sample,x\n,1\n", "line 2: the sample has no name"),
+        ("sample,x\na,1\nb,2\nTotal,3\n", 'line 4: "Total" looks like a summary'),
         ("sample\na\n", "0 features"),
     ],
 )

@@ -90,4 +90,9 @@ def _checked(matrix: Matrix, place: str, where: Callable[[int], str]) -> Matrix:
             f"{where(row)}: feature {quoted(features[column])} has no finite value. "
             "Fill it in, or remove the feature or the sample."
         )
+    if samples[-1].casefold() in ("total", "totals", "sum", "mean", "average"):
+        raise InputError(
+            f"{where(len(samples) - 1)}: {quoted(samples[-1])} looks like a summary of the rows "
+            "above. Remove it, or rename it if it is a sample."
+        )
     return matrix

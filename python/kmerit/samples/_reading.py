@@ -207,8 +207,8 @@ def _header_row(rows: Sequence[Row], keys: Sequence[str]) -> Row | None:
     top = rows[:_HEADER_SEARCH]
     named = [row for row in top if key_position(_from_first_filled(row[1]), keys) is not None]
     if named:
-        # A title can hold the key too, but is narrower than the rows below it.
-        return next((row for row in named if _filled(row) > 1), named[0])
+        # A title can hold the key too, but is narrower than the header.
+        return max(named, key=_filled)
     # R and pandas leave the header of the row names empty.
     if len(top) > 1 and len(top[0][1]) > 1 and not top[0][1][0] and top[1][1][0]:
         return top[0]
