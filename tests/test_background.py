@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-
 from kmerit import InputError, _core
 from kmerit._background import check_background, matched, shuffled
 

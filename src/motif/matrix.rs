@@ -9,6 +9,12 @@ pub const MAX_WIDTH: usize = 30;
 /// The best possible score, before each column is rounded, in whole units.
 const FULL_SCORE: f64 = (u16::MAX as usize - MAX_WIDTH) as f64;
 
+/// Windows scored before any is compared, which keeps branches out of the inner loop.
+const BLOCK: usize = 128;
+
+/// On the forward and on the reverse strand.
+type Scores = [u16; 2];
+
 /// Weights are shifted and scaled to whole units, so that any site scores within a `u16`.
 #[derive(Clone)]
 pub struct Matrix {
@@ -62,27 +68,24 @@ impl Matrix {
 
     /// The best site; the leftmost on a tie. `None` if the matrix fits between no two breaks.
     pub fn best(&self, sample: &Sample) -> Option<Site> {
-        // One integer orders the sites, so the loop has no branch to mispredict.
-        let mut best = 0;
-        self.scan(sample, |site| {
-            let place = !(site.start << 1 | u32::from(site.reverse));
-            best = u64::max(best, u64::from(site.score) << 32 | u64::from(place));
+        let mut best: Option<Site> = None;
+        self.scan(sample, |first, block| {
+            let scores = block.as_flattened();
+            let most = scores.iter().fold(0, |most, &score| score.max(most));
+            if best.is_none_or(|site| most > site.score) {
+                let at = scores.iter().position(|&score| score == most);
+                best = at.map(|at| site(first + at / 2, block[at / 2]));
+            }
         });
-        let place = !(best as u32);
-        (best != 0).then_some(Site {
-            start: place >> 1,
-            reverse: place & 1 == 1,
-            score: (best >> 32) as u16,
-        })
+        best
     }
 
     /// The sites that reach `threshold` and overlap no better one, best first.
     pub fn sites(&self, sample: &Sample, threshold: u16) -> Vec<Site> {
         let mut sites = Vec::new();
-        self.scan(sample, |site| {
-            if site.score >= threshold {
-                sites.push(site);
-            }
+        self.scan(sample, |first, block| {
+            let windows = (first..).zip(block).map(|(at, &scores)| site(at, scores));
+            sites.extend(windows.filter(|site| site.score >= threshold));
         });
         sites.sort_by_key(|site| Reverse(site.score));
         let (mut taken, reach) = (BTreeSet::new(), self.width as u32 - 1);
@@ -93,8 +96,8 @@ impl Matrix {
         sites
     }
 
-    /// Visits every window without a break, on its better strand; the forward one on a tie.
-    fn scan(&self, sample: &Sample, visit: impl FnMut(Site)) {
+    /// Visits the windows without a break, in blocks: the first start, and each window's scores.
+    fn scan(&self, sample: &Sample, visit: impl FnMut(usize, &[Scores])) {
         match self.tables.len() {
             1 => self.scan_unrolled::<1>(sample, visit),
             2 => self.scan_unrolled::<2>(sample, visit),
@@ -107,20 +110,40 @@ impl Matrix {
         }
     }
 
-    fn scan_unrolled<const TABLES: usize>(&self, sample: &Sample, mut visit: impl FnMut(Site)) {
+    fn scan_unrolled<const TABLES: usize>(
+        &self,
+        sample: &Sample,
+        mut visit: impl FnMut(usize, &[Scores]),
+    ) {
         let tables = &self.tables[..TABLES];
+        let mut block = [[0; 2]; BLOCK];
         for (first, quads) in sample.quads() {
-            let starts = first..(first + quads.len() + 1).saturating_sub(self.width);
-            for (start, window) in starts.zip(quads.windows(4 * TABLES - 3)) {
-                let both: u32 = (0..TABLES).map(|t| tables[t][window[4 * t] as usize]).sum();
-                let (forward, reverse) = (both as u16, (both >> 16) as u16);
-                visit(Site {
-                    start: start as u32,
-                    reverse: reverse > forward,
-                    score: forward.max(reverse),
-                });
+            let windows = (quads.len() + 1).saturating_sub(self.width);
+            for done in (0..windows).step_by(BLOCK) {
+                let block = &mut block[..BLOCK.min(windows - done)];
+                let mut columns = [&quads[..0]; TABLES];
+                for (t, column) in columns.iter_mut().enumerate() {
+                    *column = &quads[done + 4 * t..][..block.len()];
+                }
+                for at in 0..block.len() {
+                    let mut both = 0;
+                    for t in 0..TABLES {
+                        both += tables[t][columns[t][at] as usize];
+                    }
+                    block[at] = [both as u16, (both >> 16) as u16];
+                }
+                visit(first + done, block);
             }
         }
+    }
+}
+
+/// A window on its better strand; the forward one on a tie.
+fn site(start: usize, [forward, reverse]: Scores) -> Site {
+    Site {
+        start: start as u32,
+        reverse: reverse > forward,
+        score: forward.max(reverse),
     }
 }
 
@@ -137,7 +160,7 @@ mod tests {
         #[test]
         fn scan_equals_a_plain_sum(
             weights in prop::collection::vec(prop::array::uniform4(-5.0..2.0), 1..=MAX_WIDTH),
-            bases in prop::collection::vec(prop_oneof![40 => 0..4u8, 1 => Just(4)], 0..90),
+            bases in prop::collection::vec(prop_oneof![100 => 0..4u8, 1 => Just(4)], 0..400),
             stranded: bool,
         ) {
             let sum = |site: &[u8]| -> f64 {
@@ -150,7 +173,9 @@ mod tests {
 
             let (matrix, sample) = (Matrix::new(&weights, stranded), Sample::new(bases, true));
             let mut fast = Vec::new();
-            matrix.scan(&sample, |site| fast.push(site));
+            matrix.scan(&sample, |first, block| {
+                fast.extend((first..).zip(block).map(|(at, &scores)| site(at, scores)));
+            });
 
             prop_assert_eq!(fast.len(), plain.len());
             for (site, (start, strands)) in fast.iter().zip(plain) {

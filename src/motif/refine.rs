@@ -9,20 +9,24 @@ use super::sample::composition;
 use super::seed::seeds;
 use crate::Result;
 
-/// Rounds of a race: how many candidates take part, and the most steps that each may take.
-const ROUNDS: [(usize, usize); 2] = [(6, 3), (2, 20)];
-/// A candidate is finished after this many steps in a row bring no gain.
+/// Every candidate takes this many steps...
+const FIRST_STEPS: usize = 3;
+/// ...and the best third of them up to this many more.
+const FINAL_STEPS: usize = 20;
+/// A candidate is finished after this many steps in a row each raise its log evidence by
+/// less than the share [`MIN_GAIN`].
 const PATIENCE: usize = 2;
+const MIN_GAIN: f64 = 0.005;
 const FLANK: usize = 14;
 const MIN_WIDTH: usize = 4;
 
 /// A column earns its place by this many nats for each site, so that many sites do not make
 /// every faint bias a column...
 const NATS_PER_SITE: f64 = 0.04;
-/// ...and by this many in all, twice what a random column has.
-const NATS_PER_COLUMN: f64 = 3.0;
-/// The log evidence that a wider matrix must gain for each column.
-const WIDTH_PENALTY: f64 = 1.0;
+/// ...and by this many in all.
+const NATS_PER_COLUMN: f64 = 2.0 * CHANCE_NATS;
+/// The mean information in a random column: half of a χ² with three degrees of freedom.
+const CHANCE_NATS: f64 = 1.5;
 
 /// The best matrix found and its threshold. `None` if no word favours A.
 pub fn best_matrix(contrast: &Contrast) -> Result<Option<(Matrix, u16)>> {
@@ -30,27 +34,30 @@ pub fn best_matrix(contrast: &Contrast) -> Result<Option<(Matrix, u16)>> {
     let class_a = contrast.samples.iter().copied().filter(|s| s.in_a);
     let background = composition(class_a, contrast.stranded);
     let mut candidates = Vec::new();
-    for seed in seeds(contrast, ROUNDS[0].0)? {
+    for seed in seeds(contrast)? {
         let matrix = log_odds(&seed.columns, background, contrast.stranded);
         candidates.extend(
             contrast
                 .cut(&matrix)?
-                .map(|cut| Candidate::new(matrix, cut)),
+                .map(|cut| Candidate::new(matrix.width(), cut)),
         );
     }
-    for (entrants, steps) in ROUNDS {
+    let all = candidates.len();
+    for (entrants, steps) in [(all, FIRST_STEPS), (all.div_ceil(3), FINAL_STEPS)] {
         candidates.truncate(entrants);
         for candidate in &mut candidates {
             candidate.refine(contrast, background, steps)?;
         }
-        candidates.sort_by(|x, y| y.quality.total_cmp(&x.quality));
+        candidates.sort_by(|x, y| y.log_evidence.total_cmp(&x.log_evidence));
     }
-    Ok(candidates.into_iter().next().map(|winner| winner.best))
+    Ok(candidates.into_iter().find_map(|candidate| candidate.best))
 }
 
 struct Candidate {
-    best: (Matrix, u16),
-    quality: f64,
+    /// The best matrix, its threshold and its log evidence. The seed's own does not compete: a
+    /// fragment of a strong motif separates the classes as well as the whole.
+    best: Option<(Matrix, u16)>,
+    log_evidence: f64,
     /// The latest step, which need not be the best.
     width: usize,
     cut: Cut,
@@ -58,11 +65,11 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn new(matrix: Matrix, cut: Cut) -> Self {
+    fn new(width: usize, cut: Cut) -> Self {
         Self {
-            quality: cut.log_evidence - WIDTH_PENALTY * matrix.width() as f64,
-            width: matrix.width(),
-            best: (matrix, cut.threshold),
+            best: None,
+            log_evidence: f64::NEG_INFINITY,
+            width,
             cut,
             idle_steps: 0,
         }
@@ -83,13 +90,16 @@ impl Candidate {
             let Some(cut) = contrast.cut(&matrix)? else {
                 break;
             };
-            let next = Self::new(matrix, cut);
-            if next.quality > self.quality {
-                *self = next;
-            } else {
-                (self.width, self.cut) = (next.width, next.cut);
-                self.idle_steps += 1;
+            self.width = matrix.width();
+            self.idle_steps += 1;
+            if cut.log_evidence - self.log_evidence > MIN_GAIN * cut.log_evidence.abs() {
+                self.idle_steps = 0;
             }
+            if cut.log_evidence >= self.log_evidence {
+                self.log_evidence = cut.log_evidence;
+                self.best = Some((matrix, cut.threshold));
+            }
+            self.cut = cut;
         }
         Ok(())
     }
@@ -100,11 +110,8 @@ fn informative(columns: &[[f64; 4]], background: [f64; 4]) -> &[[f64; 4]] {
     let mut gain_before = vec![0.0];
     for (at, column) in columns.iter().enumerate() {
         let sites: f64 = column.iter().sum();
-        let information: f64 = (column.iter().zip(background))
-            .filter(|&(&count, _)| count > 0.0)
-            .map(|(count, share)| count * libm::log(count / (sites * share)))
-            .sum();
-        gain_before.push(gain_before[at] + information - sites * NATS_PER_SITE - NATS_PER_COLUMN);
+        let gain = information(column, background) - sites * NATS_PER_SITE - NATS_PER_COLUMN;
+        gain_before.push(gain_before[at] + gain);
     }
     let gain = |&(start, end): &(usize, usize)| gain_before[end] - gain_before[start];
     let (start, end) = (0..columns.len())
@@ -115,12 +122,22 @@ fn informative(columns: &[[f64; 4]], background: [f64; 4]) -> &[[f64; 4]] {
     &columns[start..end]
 }
 
-/// One site and a hundredth of the rest are added as background, so no base is ruled out.
+/// The log likelihood ratio of a column's counts against the background.
+fn information(column: &[f64; 4], background: [f64; 4]) -> f64 {
+    let sites: f64 = column.iter().sum();
+    (column.iter().zip(background))
+        .filter(|&(&count, _)| count > 0.0)
+        .map(|(count, share)| count * libm::log(count / (sites * share)))
+        .sum()
+}
+
+/// Each column shrinks to the background by the share of its information that chance explains,
+/// so a spacer weighs nothing, and by at least a hundredth, so no base is ruled out.
 fn log_odds(columns: &[[f64; 4]], background: [f64; 4], stranded: bool) -> Matrix {
     let weigh = |column: &[f64; 4]| {
-        let sites: f64 = column.iter().sum();
-        let added = 1.0 + 0.01 * sites;
-        [0, 1, 2, 3].map(|b| libm::log((column[b] / background[b] + added) / (sites + added)))
+        let sites = column.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let shrink = (CHANCE_NATS / information(column, background).max(CHANCE_NATS)).max(0.01);
+        [0, 1, 2, 3].map(|b| libm::log(shrink + (1.0 - shrink) * column[b] / sites / background[b]))
     };
     Matrix::new(&columns.iter().map(weigh).collect::<Vec<_>>(), stranded)
 }

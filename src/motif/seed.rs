@@ -7,7 +7,12 @@ use super::{BREAK, reverse_complement};
 use crate::Result;
 
 const MAX_SPACER: usize = 20;
-const WORDS_PER_SHAPE: usize = 12;
+const WORDS_PER_SHAPE: usize = 16;
+const MAX_SEEDS: usize = 6;
+/// A weak motif's words rank among chance ones, so more are tried while they are within
+/// [`CLOSE_NATS`] of the best in log evidence.
+const MAX_CLOSE_SEEDS: usize = 18;
+const CLOSE_NATS: f64 = 10.0;
 /// Samples longer than this hold many 8-mers by chance, so longer words are counted too.
 const LONG_SAMPLE: usize = 500;
 
@@ -19,11 +24,11 @@ pub struct Seed {
     pub columns: Vec<[f64; 4]>,
 }
 
-/// The leaders of up to `count` groups of similar words, best first.
-pub fn seeds(contrast: &Contrast, count: usize) -> Result<Vec<Seed>> {
+/// The leaders of groups of similar words, best first.
+pub fn seeds(contrast: &Contrast) -> Result<Vec<Seed>> {
     let bases: usize = contrast.samples.iter().map(|sample| sample.len()).sum();
     let long = bases > LONG_SAMPLE * contrast.samples.len();
-    let exact = (4..=if long { 10 } else { 8 }).map(|bases| Shape { bases, spacer: 0 });
+    let exact = (6..=if long { 10 } else { 8 }).map(|bases| Shape { bases, spacer: 0 });
     let dyads = (1..=MAX_SPACER).map(|spacer| Shape { bases: 6, spacer });
     let shapes: Vec<Shape> = exact.chain(dyads).collect();
     let by_shape: Vec<Vec<Seed>> = (shapes.par_iter())
@@ -32,12 +37,14 @@ pub fn seeds(contrast: &Contrast, count: usize) -> Result<Vec<Seed>> {
     let mut words: Vec<Seed> = by_shape.into_iter().flatten().collect();
     words.sort_by(|x, y| y.log_evidence.total_cmp(&x.log_evidence));
 
+    let best = words.first().map_or(0.0, |seed| seed.log_evidence);
     let mut leaders: Vec<Seed> = Vec::new();
     for seed in words {
         let is_like = |word: &[u8]| leaders.iter().any(|leader| similar(&leader.word, word));
         let grouped =
             is_like(&seed.word) || !contrast.stranded && is_like(&reverse_complement(&seed.word));
-        if !grouped && leaders.len() < count {
+        let close = seed.log_evidence + CLOSE_NATS >= best;
+        if !grouped && leaders.len() < if close { MAX_CLOSE_SEEDS } else { MAX_SEEDS } {
             leaders.push(seed);
         }
     }
