@@ -26,7 +26,7 @@ const MAX_SAMPLES: usize = u32::MAX as usize;
 struct Traced {
     found: Vec<Interval>,
     rest: Packed,
-    bases: usize,
+    letters: usize,
     min_depth: u32,
 }
 
@@ -83,7 +83,7 @@ impl Builder {
                     if row == 0 { 0 } else { samples.len() - row - 1 },
                     job,
                 )?;
-                bases += sample.bases;
+                bases += sample.letters;
             }
             self.record(traced);
             done = batch.end;
@@ -106,7 +106,7 @@ impl Builder {
             Ok(Traced {
                 found,
                 rest,
-                bases: sample.range.len(),
+                letters: sample.letters,
                 min_depth,
             })
         };
@@ -142,6 +142,7 @@ impl Builder {
                 (
                     edges,
                     SampleFacts {
+                        letters: sample.letters as u64,
                         kmers,
                         min_depth: sample.min_depth.into(),
                     },

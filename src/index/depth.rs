@@ -60,6 +60,7 @@ impl<'a> Loader<'a> {
             Sample {
                 bases,
                 range: 0..bases.len(),
+                letters: sample.letters,
                 is_read_set: false,
             },
             min_depth,

@@ -54,7 +54,8 @@ impl Block {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct SampleFacts {
-    /// Its distinct k-mers.
+    /// Its letters, and its distinct k-mers.
+    pub letters: u64,
     pub kmers: u64,
     /// For a read set, how often a k-mer had to occur in it; otherwise 0.
     pub min_depth: u64,

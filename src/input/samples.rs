@@ -16,6 +16,8 @@ use crate::{Job, Result};
 pub struct Sample<'a> {
     pub bases: &'a Packed,
     pub range: Range<usize>,
+    /// The length of `range` without the breaks between records.
+    pub letters: usize,
     /// Whether it is files of reads, which hold errors that depth can tell apart.
     pub is_read_set: bool,
 }
@@ -151,6 +153,7 @@ impl Samples {
             return Ok(Sample {
                 bases: &records.bases,
                 range: records.range(record),
+                letters: records.range(record).len(),
                 is_read_set: false,
             });
         }
@@ -159,6 +162,7 @@ impl Samples {
         Ok(Sample {
             bases: &buffer.bases,
             range,
+            letters: buffer.letters(),
             is_read_set: buffer.are_reads,
         })
     }

@@ -91,6 +91,10 @@ impl PyIndex {
         PyArray1::from_iter(py, self.0.facts.iter().map(|facts| facts.min_depth as u32))
     }
 
+    fn sample_letters<'py>(&self, py: Python<'py>) -> Vector<'py, u64> {
+        PyArray1::from_iter(py, self.0.facts.iter().map(|facts| facts.letters))
+    }
+
     fn sample_kmers<'py>(&self, py: Python<'py>) -> Vector<'py, u64> {
         PyArray1::from_iter(py, self.0.facts.iter().map(|facts| facts.kmers))
     }

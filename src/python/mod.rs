@@ -12,9 +12,18 @@ mod samples;
 
 use pyo3::prelude::*;
 
+/// Whether this CPU has the instructions that the default build of Polars needs.
+fn cpu_runs_polars() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("CPU_RUNS_POLARS", cpu_runs_polars())?;
     annotate::register(module)?;
     features::register(module)?;
     forest::register(module)?;

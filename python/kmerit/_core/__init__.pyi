@@ -7,3 +7,4 @@ from .motif import *  # noqa: F403
 from .samples import *  # noqa: F403
 
 __version__: str
+CPU_RUNS_POLARS: bool

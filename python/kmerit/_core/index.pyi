@@ -76,6 +76,7 @@ class Index:
     def names(self) -> list[str]: ...
     def depths(self) -> NDArray[np.uint32]:
         """Per sample: the minimum depth applied to a read set, else 0."""
+    def sample_letters(self) -> NDArray[np.uint64]: ...
     def sample_kmers(self) -> NDArray[np.uint64]:
         """Per sample: its distinct k-mers."""
     def pattern_kmers(self) -> NDArray[np.uint64]:

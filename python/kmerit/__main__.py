@@ -1,0 +1,6 @@
+"""``python -m kmerit``."""
+
+from kmerit.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="kmerit")

@@ -1,0 +1,100 @@
+"""What every command does around its one call: pass options on, show progress, print results."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmerit._output import check_output, write_frame
+from kmerit._running import Progress, display, thread_count
+from kmerit._summary import Summary, deliver
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
+_WIDEST_CELL = 40
+
+
+class Run:
+    """One command's run. Create it before anything imports NumPy.
+
+    Attributes
+    ----------
+    options : dict
+        The options that the user set, less ``output``, ``summary`` and ``quiet``.
+    summary : dict
+        Pass it as ``summary=``; `finish` shows it and writes it.
+    """
+
+    def __init__(self, options: dict[str, Any], *, table: bool = True) -> None:
+        self.options = {name: value for name, value in options.items() if value not in (None, ())}
+        self.output: str | None = self.options.pop("output", None)
+        self.summary: Summary = {}
+        self._summary_path: str | None = self.options.pop("summary", None)
+        self._quiet: bool = self.options.pop("quiet", False)
+        check_output(self.output, table=table)
+        check_output(self._summary_path, table=False)
+        if "threads" in self.options:
+            threads = str(thread_count(self.options["threads"]))
+            os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
+        # Idle BLAS threads otherwise spin for a while, on the cores that the scan needs.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+        if not self._quiet and sys.stderr.isatty():
+            display.set(_progress_bar)
+
+    def finish(self, frame: pl.DataFrame | None = None) -> None:
+        """Write `frame` to ``-o`` or standard output, and the summary to standard error."""
+        if frame is not None and self.output is not None:
+            write_frame(frame, self.output)
+        deliver(self.summary, self._summary_path)
+        for note in [] if self._quiet else self.summary.get("notes", []):
+            click.echo(note, err=True)
+        if frame is not None and self.output is None:
+            show(frame)
+
+
+def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:
+    """INPUTS is one or two paths, or a sample table."""
+    if len(inputs) > 2:
+        raise click.UsageError(
+            f"Got {len(inputs)} inputs; give at most two. For many files, give their folder."
+        )
+    if not inputs and not options.get("samples"):
+        raise click.UsageError("Give one or two inputs, or a table with --samples.")
+
+
+def show(frame: pl.DataFrame) -> None:
+    """Print TSV, or on a terminal an aligned table."""
+    if not sys.stdout.isatty():
+        write_frame(frame, None)
+        return
+    columns = []
+    for column in frame:
+        cells = [column.name, *map(_cell, column)]
+        align, width = str.rjust if column.dtype.is_numeric() else str.ljust, max(map(len, cells))
+        columns.append([align(cell, width) for cell in cells])
+    for row in zip(*columns, strict=True):
+        click.echo("  ".join(row).rstrip())
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+    text = text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 1] + "…"
+    return text if text.isprintable() else repr(text)
+
+
+@contextmanager
+def _progress_bar(title: str, total: int | None) -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(title), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,28 @@
+"""``kmerit index``."""
+
+from typing import Any
+
+import click
+
+import kmerit
+from kmerit.cli._common import Run
+from kmerit.cli._options import options
+
+
+@click.command()
+@click.argument("inputs", nargs=-1)
+@click.option("-o", "--output", metavar="FILE.kmi", required=True, help="The index to write.")
+@click.option("--append", is_flag=True, help="Add the samples to the index that -o names.")
+@options("samples k stranded READS summary quiet SCALING")
+def command(inputs: tuple[str, ...], append: bool, **given: Any) -> None:
+    """Index samples once, to scan them for any label.
+
+    INPUTS is a folder or several files (each file is a sample) or one FASTA (each record is).
+    Without INPUTS, the `path` column of --samples names the files.
+    """
+    if not inputs and not given["samples"]:
+        raise click.UsageError("Give inputs, or a table with --samples.")
+    run, path = Run(given, table=False), given["output"]
+    base = path if append else None
+    kmerit.Index.build(*inputs, append=base, **run.options, summary=run.summary).save(path)
+    run.finish()

@@ -1,0 +1,35 @@
+"""``kmerit scan``."""
+
+from typing import Any
+
+import click
+
+import kmerit
+from kmerit.cli._common import Run, check_inputs
+from kmerit.cli._options import options
+
+
+@click.command()
+@click.argument("inputs", nargs=-1)
+@options(
+    "CLASSES match_background k features stranded only min_frequency",
+    "top collapse class_prior sought causal_prior prior",
+    "adjust components strata covariate permutations reference gff EXTENTS READS",
+    "output summary fasta bed quiet SCALING seed",
+)
+def command(inputs: tuple[str, ...], **given: Any) -> None:
+    """Rank the features that tell two classes apart.
+
+    \b
+    kmerit scan A.fa B.fa                  each record is a sample
+    kmerit scan A.fa                       B is A, shuffled
+    kmerit scan resistant/ susceptible/    each file is a sample
+    kmerit scan --samples S.tsv --label drug          files from the `path` column
+    kmerit scan INPUT --samples S.tsv --label drug    a FASTA, folder or index
+
+    It shows the top 1,000 exact k-mers unless told otherwise. Samples of 5,000 bases or more are
+    collapsed, and --min-frequency is 0.01 when adjusting. --label can be repeated.
+    """
+    check_inputs(inputs, given)
+    run = Run(given)
+    run.finish(kmerit.scan(*inputs, **run.options, summary=run.summary))
