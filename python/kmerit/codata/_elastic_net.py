@@ -7,9 +7,10 @@ import numpy as np
 
 from kmerit._errors import InputError
 from kmerit.codata import _gren
+from kmerit.codata._design import Floats
 from kmerit.codata._linear_model import LinearClassifier, one_thread
 from kmerit.codata._partitions import multiplier_table
-from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, largest, null_fit, with_support
+from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, null_fit, of_size
 from kmerit.codata._study import Folds, Study
 from kmerit.codata._tuning import warn_at_end
 
@@ -30,7 +31,7 @@ class GroupElasticNetClassifier(LinearClassifier):
     penalty : "cv" or float, default="cv"
         "cv" takes the value that suits the elastic net without co-data best.
     l1_ratio : float, default=0.5
-        The share of the L1 term, above 0 and below 1.
+        The share of the L1 term, above 0 and at most 1, which is the lasso.
     select : int, optional
         Vary the penalty of the final fit until exactly this many features remain.
     max_rounds : int, default=200
@@ -84,8 +85,8 @@ class GroupElasticNetClassifier(LinearClassifier):
         y : array of shape (n_samples,), with two classes
         """
         self._require_penalty("cv")
-        if not (isinstance(self.l1_ratio, Real) and 0 < self.l1_ratio < 1):
-            raise InputError(f"l1_ratio must be above 0 and below 1, got {self.l1_ratio!r}.")
+        if not (isinstance(self.l1_ratio, Real) and 0 < self.l1_ratio <= 1):
+            raise InputError(f"l1_ratio must be above 0 and at most 1, got {self.l1_ratio!r}.")
         study, layout = self._study(X, y)
         n, p = study.design.shape
         if study.partitions and n * p * min(n, p) > _MAX_WORK:
@@ -94,28 +95,25 @@ class GroupElasticNetClassifier(LinearClassifier):
                 f"With co-data and {n} samples, the elastic net takes at most {limit} features, "
                 f"and there are {p}. Screen them first, or use group ridge with select."
             )
+        if self.l1_ratio == 1 and self.select is not None:
+            most = n - study.unpenalised.shape[1]
+            self._require_count("select", 1, most, f", the most a lasso keeps with {n} samples")
         l1, l2 = n * self.l1_ratio, n * (1 - self.l1_ratio)
         with one_thread():
-            penalty = self._tune(study) if isinstance(self.penalty, str) else float(self.penalty)
-            multipliers, groups = np.ones(p), []
+            multipliers, groups = np.ones(p), list[Floats]()
+            # Without co-data, a wanted size leaves the penalty nothing to decide.
+            if study.partitions or self.select is None:
+                tuned = isinstance(self.penalty, str)
+                penalty = self._tune(study) if tuned else float(self.penalty)
             if study.partitions:
-                multipliers, groups = _gren.estimate(
-                    study, penalty * l1, penalty * l2, self.max_rounds
-                )
+                rounds = self.max_rounds
+                multipliers, groups = _gren.estimate(study, penalty * l1, penalty * l2, rounds)
             weights = multipliers / multipliers.mean()
-            if self.select is not None:
-                penalty, fit = with_support(
-                    study, self.select, l1 * weights, l2 * weights, scale_both=True
-                )
-                kept = largest(fit.beta, self.select)
-            else:
-                start, _ = null_fit(study)
-                fit = elastic_net(study, penalty * l1 * weights, penalty * l2 * weights, start)
+            if self.select is None:
+                fit = elastic_net(study, penalty * l1 * weights, penalty * l2 * weights)
                 kept = np.flatnonzero(fit.beta)
-            if len(kept) < np.count_nonzero(fit.beta):
-                narrow, scales = study.features(kept), penalty * weights[kept]
-                fit = elastic_net(narrow, l1 * scales, l2 * scales, null_fit(narrow)[0])
-                fit = fit.widen(kept, p)
+            else:
+                penalty, fit, kept = of_size(study, self.select, l1 * weights, l2 * weights)
         self.penalty_, self.multipliers_ = penalty, multiplier_table(study.partitions, groups)
         self._store(layout, fit, multipliers, kept)
         return self

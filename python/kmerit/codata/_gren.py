@@ -40,7 +40,7 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
     logs = [np.zeros(len(groups.labels)) for groups in study.partitions]
     columns = study.design.columns(np.arange(p))
     # m_j E[β_j²], which hardly changes when m_j does.
-    multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / l2)
+    multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / (l2 + l1**2 / 2))
     # With very many features, updates of ξ alone cost next to nothing.
     sweeps = min(1 + p // (4 * n), _MAX_INNER)
     change = np.inf

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Final, Self
 
 import numpy as np
 from scipy.special import expit
@@ -23,6 +23,8 @@ from kmerit.codata._validation import check_features
 
 _MAX_SAMPLES = {"laplace": MAX_DIRECT, "variational": 1200, "gibbs": 500, "bayes": 500}
 _MAX_STORED_DRAWS = 1 << 27
+# Unlike the default rule, this one gives the stated coverage however few the draws.
+_QUANTILE: Final = "weibull"
 
 
 class _GroupRidge(LinearModel):
@@ -223,7 +225,7 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
     def coef_interval(self, level: float = 0.95) -> Floats:
         """Posterior intervals for ``coef_``, with shape (n_features, 2). Needs penalty="bayes"."""
         quantiles = self._quantiles(level)
-        return np.asarray(np.quantile(self.coef_draws_, quantiles, axis=0).T)
+        return np.asarray(np.quantile(self.coef_draws_, quantiles, axis=0, method=_QUANTILE).T)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
         """Posterior intervals for the probability of ``classes_[1]``, with shape (n_samples, 2).
@@ -233,7 +235,7 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
         quantiles = self._quantiles(level)
         X = check_features(self, X, reset=False)
         log_odds = multiply(X, self.coef_draws_.T) + self.intercept_draws_
-        return np.asarray(expit(np.quantile(log_odds, quantiles, axis=1).T))
+        return np.asarray(expit(np.quantile(log_odds, quantiles, axis=1, method=_QUANTILE).T))
 
     def _check(self, study: Study) -> None:
         super()._check(study)

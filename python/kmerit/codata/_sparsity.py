@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
+from kmerit._errors import InputError
 from kmerit.codata._design import Floats, Indices
 from kmerit.codata._newton import FREE_PENALTY, DenseBasis, minimise
 from kmerit.codata._spaces import Fit
@@ -28,12 +29,12 @@ def null_fit(study: Study) -> tuple[Fit, Floats]:
     return Fit(alpha[:, 0], np.zeros(p), eta[:, 0]), np.abs(gradient)
 
 
-def elastic_net(study: Study, l1: Floats, l2: Floats, start: Fit, tolerance: float = 1e-6) -> Fit:
+def elastic_net(study: Study, l1: Floats, l2: Floats, start: Fit | None = None, tolerance: float = 1e-6) -> Fit:
     """Minimise loss + Σ l1 |β| + ½ Σ l2 β², until no gradient is off by `tolerance` × l1.
 
     Proximal Newton steps run on a working set: the support, and the features keenest to join it.
     """
-    fit, free = start, study.unpenalised
+    fit, free = start or null_fit(study)[0], study.unpenalised
     for _ in range(_MAX_STEPS):
         residuals = study.slopes(fit.eta[:, None])[0]
         descent = study.design.rmatmul(residuals)[:, 0] - l2 * fit.beta
@@ -124,7 +125,7 @@ def with_support(
     fit, gradient = null_fit(study)
     high = top = max(float(np.max(gradient / l1)), 1e-100)
     low, best = 0.0, None
-    while high > low * (1 + 1e-4) and high > 1e-9 * top:
+    while high > low * (1 + 1e-4) and high > 1e-6 * top:
         middle = np.sqrt(low * high) if low else 0.8 * high
         fit = elastic_net(study, middle * l1, middle * l2 if scale_both else l2, fit)
         size = np.count_nonzero(fit.beta)
@@ -141,6 +142,21 @@ def largest(values: Floats, k: int) -> Indices:
     """The places of the k largest magnitudes, ascending. Near ties go to the first."""
     sizes = np.round(np.abs(values) / max(np.abs(values).max(), 1e-300), 5)
     return np.sort(np.lexsort((-sizes, values == 0))[:k])
+
+
+def of_size(study: Study, k: int, l1: Floats, l2: Floats) -> tuple[float, Fit, Indices]:
+    """The multiple of both penalties that leaves k features, the fit, and those features."""
+    scale, fit = with_support(study, k, l1, l2, scale_both=True)
+    kept = largest(fit.beta, k)
+    if np.count_nonzero(fit.beta) > k:
+        narrow = elastic_net(study.features(kept), scale * l1[kept], scale * l2[kept])
+        fit = narrow.widen(kept, len(l1))
+    if np.count_nonzero(fit.beta) < k:
+        raise InputError(
+            f"No penalty gives {k} features; the nearest has {np.count_nonzero(fit.beta)}. "
+            "Select fewer, or lower l1_ratio."
+        )
+    return scale, fit, kept
 
 
 def select(study: Study, k: int, penalty: float, multipliers: Floats) -> Indices:
