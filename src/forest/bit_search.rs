@@ -7,17 +7,11 @@
 use rayon::prelude::*;
 
 use super::matrix::Bits;
+use super::popcount::{Block, DIGITS, LANES, Popcount, popcounts};
 use super::split::{Contest, Member, Search, Tally};
 
-/// Words per block: one 512-bit vector.
-const LANES: usize = 8;
-/// Masks hold this many binary digits of a member's draws. Members drawn more often are looked up.
-const DIGITS: usize = 3;
 /// A block costs about as much as looking up this many members.
 const MEMBERS_PER_BLOCK: usize = 4;
-
-/// The members of a node among 512 consecutive samples: `[class][digit of the draws][word]`.
-type Block = [[[u64; LANES]; DIGITS]; 2];
 
 /// Transposes 64 × 64 bits, by swapping off-diagonal squares of side 32, 16, … 1.
 fn transpose(tile: &mut [u64; 64]) {
@@ -74,61 +68,6 @@ impl<'a> TwoWayBits<'a> {
             *tally += Tally(has * member.tally.0);
         }
     }
-}
-
-/// Adds the draws in `blocks` to the tallies of the candidates that they have.
-#[inline(always)]
-fn popcount_plain(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
-    let mut last_row = Vec::new();
-    let span = LANES * blocks.len();
-    for (tally, &feature) in tallies.iter_mut().zip(candidates) {
-        // Whole blocks run on into the next feature's row, where the masks are empty.
-        let mut row = &bits.words[feature as usize * bits.width()..];
-        if row.len() < span {
-            last_row.clear();
-            last_row.extend(row.iter().chain(std::iter::repeat(&0)).take(span));
-            row = &last_row;
-        }
-        let mut sums = [0; LANES];
-        for (words, block) in row.as_chunks::<LANES>().0.iter().zip(blocks) {
-            for (class, digits) in block.iter().enumerate() {
-                for (digit, mask) in digits.iter().enumerate() {
-                    for lane in 0..LANES {
-                        let count = u64::from((words[lane] & mask[lane]).count_ones());
-                        sums[lane] += count << (32 * class + digit);
-                    }
-                }
-            }
-        }
-        *tally += Tally(sums.iter().sum());
-    }
-}
-
-type Popcount = fn(Bits, &[Block], &[u32], &mut [Tally]);
-
-/// [`popcount_plain`] as compiled for each instruction set that this CPU has, fastest first.
-fn popcounts() -> Vec<Popcount> {
-    let mut versions: Vec<Popcount> = Vec::new();
-    #[cfg(target_arch = "x86_64")]
-    {
-        macro_rules! offer {
-            ($($feature:tt),+) => {
-                if $(is_x86_feature_detected!($feature))&&+ {
-                    $(#[target_feature(enable = $feature)])+
-                    fn version(bits: Bits, blocks: &[Block], ids: &[u32], out: &mut [Tally]) {
-                        popcount_plain(bits, blocks, ids, out);
-                    }
-                    // SAFETY: the CPU has just been found to have the features enabled above.
-                    versions.push(|bits, blocks, ids, out| unsafe { version(bits, blocks, ids, out) });
-                }
-            };
-        }
-        offer!("avx512f", "avx512vpopcntdq");
-        offer!("avx2", "popcnt");
-        offer!("popcnt");
-    }
-    versions.push(popcount_plain);
-    versions
 }
 
 pub struct BitSearch<'a> {

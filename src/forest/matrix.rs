@@ -51,6 +51,7 @@ fn check_finite(values: &[f32]) -> Result<()> {
 }
 
 /// The positions of the set bits, lowest first.
+#[inline]
 pub(super) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let position = (word != 0).then(|| word.trailing_zeros() as usize);
@@ -74,14 +75,17 @@ impl<'a> Bits<'a> {
     }
 
     /// The number of words in each feature's row.
+    #[inline]
     pub(super) fn width(&self) -> usize {
         self.samples.div_ceil(64)
     }
 
+    #[inline]
     pub(super) fn word(&self, feature: usize, word: usize) -> u64 {
         self.words[feature * self.width() + word]
     }
 
+    #[inline]
     pub(super) fn has(&self, feature: usize, sample: usize) -> bool {
         self.word(feature, sample / 64) >> (sample % 64) & 1 == 1
     }
@@ -104,6 +108,7 @@ impl<'a> Dense<'a> {
         })
     }
 
+    #[inline]
     pub(super) fn column(&self, feature: usize) -> &[f32] {
         &self.values[feature * self.samples..][..self.samples]
     }
@@ -139,6 +144,7 @@ impl<'a> Sparse<'a> {
     }
 
     /// The samples that have an entry, and their values.
+    #[inline]
     pub(super) fn column(&self, feature: usize) -> (&[u32], &[f32]) {
         let entries = self.starts[feature] as usize..self.starts[feature + 1] as usize;
         (&self.holders[entries.clone()], &self.values[entries])

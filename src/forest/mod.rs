@@ -24,6 +24,7 @@ mod bit_search;
 mod candidates;
 mod growth;
 mod matrix;
+mod popcount;
 mod sorted_search;
 mod split;
 #[cfg(test)]

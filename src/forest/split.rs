@@ -10,18 +10,22 @@ use std::ops::{Add, AddAssign, Sub};
 pub struct Tally(pub u64);
 
 impl Tally {
+    #[inline]
     pub fn new(draws: u32, label: bool) -> Self {
         Self(u64::from(draws) << (32 * u32::from(label)))
     }
 
+    #[inline]
     pub fn positives(self) -> u32 {
         (self.0 >> 32) as u32
     }
 
+    #[inline]
     pub fn draws(self) -> u32 {
         self.0 as u32 + self.positives()
     }
 
+    #[inline]
     pub fn is_pure(self) -> bool {
         self.positives() == 0 || self.positives() == self.draws()
     }
@@ -30,12 +34,14 @@ impl Tally {
 impl Add for Tally {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0 + other.0)
     }
 }
 
 impl AddAssign for Tally {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.0 += other.0;
     }
@@ -44,6 +50,7 @@ impl AddAssign for Tally {
 impl Sub for Tally {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0 - other.0)
     }

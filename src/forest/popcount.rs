@@ -1,0 +1,130 @@
+//! Counts a node's bootstrap draws that have each of some presence features.
+//!
+//! A sample may be drawn several times, so a node is one mask per class and per binary digit of
+//! the draws. The popcount under a mask is shifted to that digit's place in a [`Tally`].
+
+use super::matrix::Bits;
+use super::split::Tally;
+
+/// Words per block: one 512-bit vector.
+pub const LANES: usize = 8;
+/// Masks hold this many binary digits of a member's draws.
+pub const DIGITS: usize = 3;
+/// Rows lie all over memory, so each is asked for this many candidates before it is needed.
+const AHEAD: usize = 8;
+
+/// The members of a node among 512 consecutive samples: `[class][digit][word]`.
+pub type Block = [[[u64; LANES]; DIGITS]; 2];
+
+/// Adds the draws in the blocks to the tallies of the candidates that they have.
+pub type Popcount = fn(Bits, &[Block], &[u32], &mut [Tally]);
+
+/// The versions that this CPU can run, fastest first.
+pub fn popcounts() -> Vec<Popcount> {
+    let mut versions: Vec<Popcount> = Vec::new();
+    #[cfg(target_arch = "x86_64")]
+    {
+        if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vpopcntdq") {
+            // SAFETY: the CPU has the features that the function enables.
+            versions.push(|bits, blocks, ids, out| unsafe { x86::avx512(bits, blocks, ids, out) });
+        }
+        if is_x86_feature_detected!("popcnt") {
+            // SAFETY: as above.
+            versions.push(|bits, blocks, ids, out| unsafe { x86::popcnt(bits, blocks, ids, out) });
+        }
+    }
+    versions.push(plain);
+    versions
+}
+
+/// Adds `count` of each candidate's row, given as `blocks` whole vectors, to its tally.
+#[inline(always)]
+fn for_each_row(
+    bits: Bits,
+    blocks: usize,
+    candidates: &[u32],
+    tallies: &mut [Tally],
+    count: impl Fn(&[[u64; LANES]]) -> u64,
+) {
+    let start = |feature: u32| &bits.words[feature as usize * bits.width()..];
+    let mut padded = Vec::new();
+    for (turn, (tally, &feature)) in tallies.iter_mut().zip(candidates).enumerate() {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(&later) = candidates.get(turn + AHEAD) {
+            x86::prefetch(&start(later)[..bits.width()]);
+        }
+        // Whole vectors run on into the next feature's row, where the masks are empty.
+        let mut row = start(feature);
+        if row.len() < LANES * blocks {
+            padded.clear();
+            padded.extend_from_slice(row);
+            padded.resize(LANES * blocks, 0);
+            row = &padded;
+        }
+        *tally += Tally(count(&row.as_chunks().0[..blocks]));
+    }
+}
+
+#[inline(always)]
+fn plain(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+    for_each_row(
+        bits,
+        blocks.len(),
+        candidates,
+        tallies,
+        #[inline(always)]
+        |row| {
+            let mut sum = 0;
+            for (words, block) in row.iter().zip(blocks) {
+                for (place, mask) in block.as_flattened().iter().enumerate() {
+                    let mut ones = 0;
+                    for lane in 0..LANES {
+                        ones += (words[lane] & mask[lane]).count_ones();
+                    }
+                    sum += Tally::new(ones << (place % DIGITS), place >= DIGITS).0;
+                }
+            }
+            sum
+        },
+    );
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::*;
+
+    /// Asks for the start of a row. The hardware follows a longer one by itself.
+    #[inline(always)]
+    pub fn prefetch(row: &[u64]) {
+        for line in 0..4 {
+            let word = &row[(LANES * line).min(row.len() - 1)];
+            // SAFETY: every x86-64 CPU has SSE.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(word).cast()) };
+        }
+    }
+
+    #[target_feature(enable = "popcnt")]
+    pub fn popcnt(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+        plain(bits, blocks, candidates, tallies);
+    }
+
+    #[target_feature(enable = "avx512f,avx512vpopcntdq")]
+    pub fn avx512(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+        // SAFETY: the reference covers the 64 bytes read, and the load needs no alignment.
+        let load = |words: &[u64; LANES]| unsafe { _mm512_loadu_si512(words.as_ptr().cast()) };
+        for_each_row(bits, blocks.len(), candidates, tallies, |row| {
+            let mut sums = _mm512_setzero_si512();
+            for index in 0..row.len() {
+                let words = load(&row[index]);
+                for (place, mask) in blocks[index].as_flattened().iter().enumerate() {
+                    let ones = _mm512_popcnt_epi64(_mm512_and_si512(words, load(mask)));
+                    let shift = _mm512_set1_epi64((32 * (place / DIGITS) + place % DIGITS) as i64);
+                    sums = _mm512_add_epi64(sums, _mm512_sllv_epi64(ones, shift));
+                }
+            }
+            _mm512_reduce_add_epi64(sums) as u64
+        });
+    }
+}
