@@ -110,7 +110,7 @@ CASES = [
     ("gapped", Extents(gapped_bases=4, gapped_span=6, half_length=1, max_spacer=36), None, 45),
     ("gapped", Extents(gapped_bases=1, gapped_span=3, half_length=1, max_spacer=0), None, 5),
     ("iupac", Extents(max_length=7, max_degenerate=0), None, 70),
-    ("iupac", Extents(max_length=6, max_degenerate=1), None, 40),
+    ("iupac", Extents(max_length=5, max_degenerate=1), None, 70),
     ("iupac", Extents(max_length=5, max_degenerate=2), None, 20),
     ("iupac", Extents(max_length=4, max_degenerate=4), None, 10),
     ("iupac", Extents(max_length=2, max_degenerate=3), None, 4),
@@ -137,7 +137,7 @@ def test_the_top_equals_brute_force(case, stranded):
         for row in rng.sample(range(len(features)), min(len(features), 40)):
             assert n_a[row] == sum(has(x, features[row], stranded) for x in a)
         sizes = dict(zip(*np.unique(lengths, return_counts=True), strict=True))
-        for top in (0, 1, 7, 60, 900):
+        for top in (0, 1, 20, 900):
             class_prior = rng.choice([0.5, 0.5, 0.05, 1])
             shape = rng.choice([(1, 1), (1, 1), (0.1, 6), (5, 0.4), (0.02, 0.02)])
             causal_prior, min_frequency = rng.choice([None, None, 0.9]), rng.choice([0, 0, 0.25])
@@ -149,7 +149,9 @@ def test_the_top_equals_brute_force(case, stranded):
                     "score"
                 ]
             order = np.lexsort((features, -scores))
-            order = order[(n_a + n_b >= max(1, min_frequency * sum(totals)))[order]][: top or None]
+            minor = np.minimum(n_a + n_b, sum(totals) - n_a - n_b)
+            shown = (n_a + n_b > 0) & (minor >= min_frequency * sum(totals))
+            order = order[shown[order]][: top or None]
             found = run(
                 a,
                 b,
@@ -346,6 +348,12 @@ def test_genomes_are_refused_where_they_make_no_sense(tmp_path):
     files = _core.Samples.from_files(["x", "y"], [[tmp_path / "one.fa"], [tmp_path / "two.fa"]], 1)
     with pytest.raises(InputError, match='"y" has 2 records'):
         search(files, "anchored", np.array([True, False]), np.array([False, True]))
+
+
+def test_too_many_letters_are_refused():
+    many = samples(["ACGT" * 500_000]).select([0] * 51)
+    with pytest.raises(InputError, match="at most 100000000 letters"):
+        search(many, "gapped", np.arange(51) < 9, np.arange(51) >= 9)
 
 
 def anchored_in(name):

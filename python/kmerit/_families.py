@@ -96,9 +96,9 @@ def search(
 ) -> list[Found]:
     """Find a family's `top` features, by falling score and then by spelling.
 
-    Samples in neither mask are ignored. Only features that occur, in at least the share
-    `min_frequency` of the other samples, are kept; ``top=0`` keeps them all. `k` gives the word
-    lengths of ``pairs``, and `budget` the most features to visit.
+    Samples in neither mask are ignored. A feature is kept only if it occurs, and at least the share
+    `min_frequency` of the samples have it and as many lack it; ``top=0`` keeps all such. `k` gives
+    the word lengths of ``pairs``, and `budget` the most features to visit.
 
     Returns one `Found` for each length of the family, shortest first, even where it is empty.
     """
@@ -106,8 +106,8 @@ def search(
         raise ValueError("in_a and in_b must be disjoint masks over the samples.")
     if not 0 < sought < math.inf:
         raise InputError(f"sought must be above 0, got {sought}.")
-    if not 0 <= min_frequency <= 1:
-        raise InputError(f"min_frequency must be from 0 to 1, got {min_frequency}.")
+    if not 0 <= min_frequency <= 0.5:
+        raise InputError(f"min_frequency must be from 0 to 0.5, got {min_frequency}.")
     rows = [np.flatnonzero(mask).tolist() for mask in (in_a, in_b)]
     found = _core.search_family(
         sequences,

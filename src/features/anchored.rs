@@ -18,10 +18,6 @@ pub struct Anchored {
     pub ranges: Vec<usize>,
 }
 
-fn longest(classes: &Classes) -> usize {
-    classes.text.samples().map(<[u8]>::len).max().unwrap_or(0)
-}
-
 impl Anchored {
     /// Visits every word that starts at one of `width` places from `start` on.
     fn explore_range(
@@ -63,7 +59,7 @@ impl Space for Anchored {
         for &width in &self.ranges {
             check_extent("Each of anchored_ranges", width, 1, MAX_RANGE)?;
         }
-        let longest = longest(classes);
+        let longest = classes.text.longest();
         if longest > MAX_SAMPLE {
             refuse!(
                 "Anchored features are for aligned sequences of at most {MAX_SAMPLE} letters, \
@@ -79,7 +75,7 @@ impl Space for Anchored {
     }
 
     fn explore(&self, classes: &Classes, best: &mut Best) -> Result<()> {
-        let longest = longest(classes);
+        let longest = classes.text.longest();
         let starts =
             |&width: &usize| (0..(longest + 1).saturating_sub(width)).map(move |s| (s, width));
         let ranges: Vec<_> = self.ranges.iter().flat_map(starts).collect();

@@ -5,6 +5,7 @@
 //! nodes visited, and where a budget ends, do not depend on threads or timing.
 
 use std::cmp::Ordering;
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -29,7 +30,7 @@ pub struct Ranking {
     /// Overrides `sought`.
     pub causal_prior: Option<f64>,
     pub shape: (f64, f64),
-    /// The fewest samples, of both classes together, that a feature may occur in.
+    /// The fewest samples, of both classes together, that must have a feature and that must lack it.
     pub min_count: u32,
     /// The most features to visit.
     pub budget: Option<u64>,
@@ -84,7 +85,8 @@ pub struct Best<'a> {
     job: &'a Job,
     bound: Bound,
     top: usize,
-    min_count: u32,
+    /// How many samples a kept feature may occur in.
+    occurrences: RangeInclusive<u32>,
     lengths: Vec<Found>,
     /// Of Q0, by length.
     prior_log_odds: Vec<f64>,
@@ -128,7 +130,8 @@ impl<'a> Best<'a> {
             top: Some(ranking.top)
                 .filter(|&top| top > 0)
                 .unwrap_or(usize::MAX),
-            min_count: ranking.min_count.max(1),
+            occurrences: ranking.min_count.max(1)
+                ..=(totals[0] + totals[1]).saturating_sub(ranking.min_count),
             lengths,
             needed: vec![[0, 0]; prior_log_odds.len()],
             prior_log_odds,
@@ -280,7 +283,7 @@ impl<'a> Visitor<'a> {
     #[inline]
     pub fn hopeless(&self, length: usize, [n_a, n_b]: Cell) -> bool {
         let needed = self.needed[length];
-        n_a < needed[0] && n_b < needed[1] || n_a + n_b < self.best.min_count
+        n_a < needed[0] && n_b < needed[1] || n_a + n_b < *self.best.occurrences.start()
     }
 
     /// Offers a feature, which must be canonical and never offered again.
@@ -292,7 +295,10 @@ impl<'a> Visitor<'a> {
         self.budget = self.budget.checked_sub(1).ok_or(Stop)?;
         self.visited[length] += 1;
         let (bound, odds) = (&self.best.bound, self.best.prior_log_odds[length]);
-        if self.hopeless(length, cell) || bound.ceiling(cell, odds) < self.floor {
+        if self.hopeless(length, cell)
+            || !self.best.occurrences.contains(&(cell[0] + cell[1]))
+            || bound.ceiling(cell, odds) < self.floor
+        {
             return Ok(());
         }
         self.keep(Row {

@@ -7,6 +7,7 @@ use super::cpu::vectorised;
 use super::search::{Classes, Space, check_extent};
 use super::spelling::{ANY, Feature, Word};
 use super::tally::Tally;
+use super::text::LANES;
 use crate::{Result, refuse};
 
 const MAX_BASES: usize = 10;
@@ -68,9 +69,13 @@ impl Shape {
                 let mut codes = text.gather(start, &self.offsets);
                 if !classes.stranded {
                     let mut others = text.gather(start, &opposite);
-                    others.iter_mut().for_each(|code| *code ^= complement);
+                    for code in &mut others {
+                        *code ^= complement;
+                    }
                     if symmetric {
-                        (codes.iter_mut().zip(others)).for_each(|(x, y)| *x = y.min(*x));
+                        for lane in 0..LANES {
+                            codes[lane] = codes[lane].min(others[lane]);
+                        }
                     } else {
                         tally.add(sample, &others[..count]);
                     }

@@ -8,7 +8,7 @@ use super::search::Family;
 use crate::input::{Records, Samples};
 use crate::{Job, Result, refuse};
 
-const MAX_LETTERS: usize = 200_000_000;
+const MAX_LETTERS: usize = 100_000_000;
 
 fn read(samples: &Samples, row: usize, buffer: &mut Records, job: &Job) -> Result<Vec<u8>> {
     job.check()?;

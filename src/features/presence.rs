@@ -218,23 +218,27 @@ impl Table {
     }
 }
 
-/// For each of the first `reach` positions and each code, the samples that have it there.
-fn planes(text: &Text, reach: usize) -> Vec<[u64; 5]> {
-    let longest = text.samples().map(<[u8]>::len).max().unwrap_or(0);
-    let mut planes = vec![[0; 5]; reach.min(longest)];
+/// For each of the first `reach` positions and each set of bases, the samples with one there.
+fn planes(text: &Text, reach: usize) -> Vec<[u64; 16]> {
+    let mut planes = vec![[0; 16]; reach.min(text.longest())];
     for (sample, codes) in text.samples().enumerate() {
         for (plane, &code) in planes.iter_mut().zip(codes) {
-            plane[usize::from(code)] |= 1 << sample;
+            // Other letters land under the empty set, which no word has.
+            plane[(1 << code) % 16] |= 1 << sample;
+        }
+    }
+    for plane in &mut planes {
+        for set in (1..16_usize).filter(|set| !set.is_power_of_two()) {
+            let rest = set & (set - 1);
+            plane[set] = plane[rest] | plane[set - rest];
         }
     }
     planes
 }
 
-fn matching(word: &Word, window: &[[u64; 5]]) -> u64 {
-    word.0.iter().zip(window).fold(!0, |all, (&set, plane)| {
-        let allowed = |base: usize| plane[base] * u64::from(set >> base & 1);
-        all & (allowed(0) | allowed(1) | allowed(2) | allowed(3))
-    })
+fn matching(word: &Word, window: &[[u64; 16]]) -> u64 {
+    let letters = word.0.iter().zip(window);
+    letters.fold(!0, |all, (&set, plane)| all & plane[usize::from(set)])
 }
 
 /// One row of ⌈`samples` / 64⌉ words per feature; sample i is bit i % 64 of word i / 64.

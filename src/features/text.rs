@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Windows whose codes are computed together.
-const LANES: usize = 32;
+pub const LANES: usize = 32;
 
 /// A maximal stretch of ACGT.
 #[derive(Clone, Debug)]
@@ -44,6 +44,10 @@ impl Text {
         self.samples.last().map_or(0, |place| place.end)
     }
 
+    pub fn longest(&self) -> usize {
+        self.samples().map(<[u8]>::len).max().unwrap_or(0)
+    }
+
     pub fn samples(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         let places = self.samples.iter();
         places.map(|place| &self.letters[place.clone()])
@@ -70,8 +74,8 @@ impl Text {
         let mut codes = [0; LANES];
         for offset in offsets {
             let bases = &self.letters[start + offset..][..LANES];
-            for (code, &base) in codes.iter_mut().zip(bases) {
-                *code = *code << 2 | u32::from(base);
+            for lane in 0..LANES {
+                codes[lane] = codes[lane] << 2 | u32::from(bases[lane]);
             }
         }
         codes
@@ -95,4 +99,42 @@ pub fn reverse_complement(code: u64, length: usize) -> u64 {
     const LOW: u64 = 0x5555_5555_5555_5555;
     let bits = (!code).reverse_bits();
     ((bits & LOW) << 1 | bits >> 1 & LOW) >> (64 - 2 * length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::cpu::vectorised;
+    use super::*;
+
+    #[inline(always)]
+    fn gathered(text: &Text) -> Vec<u64> {
+        let mut codes = Vec::new();
+        text.windows(
+            5,
+            #[inline(always)]
+            |_, start, count| {
+                let lanes = text.gather(start, &[0, 1, 2, 3, 4]);
+                codes.extend(lanes[..count].iter().map(|&code| u64::from(code)));
+            },
+        );
+        codes
+    }
+
+    #[test]
+    fn lanes_equal_a_rolling_code_on_any_cpu() {
+        let (mut text, mut expected) = (Text::default(), Vec::new());
+        for length in 0..80_u32 {
+            let bases: Vec<u8> = (0..length).map(|i| (i * i / 7 % 4) as u8).collect();
+            text.push(&[&bases[..], &[4], &bases].concat());
+            expected.extend(rolling(&bases, 5).chain(rolling(&bases, 5)));
+        }
+        assert_eq!(gathered(&text), expected);
+        assert_eq!(
+            vectorised(
+                #[inline(always)]
+                || gathered(&text)
+            ),
+            expected
+        );
+    }
 }

@@ -11,14 +11,11 @@ mod sites;
 use std::cmp::Reverse;
 
 use self::fill::Filler;
-use self::sites::{Site, Skeleton, Strands};
+use self::sites::{ROOT, Site, Skeleton, Strands};
 use super::best::{Best, Flow, Ranking, Visitor};
 use super::search::{Classes, Space, check_extent};
 use crate::Result;
 use crate::merit::Cell;
-
-/// Skeletons of this length are the roots of tasks.
-const ROOT: usize = 4;
 
 /// Words of up to `length` letters, at most `degenerate` of them degenerate, with no N at an end.
 #[derive(Clone, Debug)]
@@ -91,7 +88,8 @@ impl Walk<'_, '_> {
         if root.length() < ROOT {
             return (self.filler).visit(root, strands.sites(root), totals, self.visitor);
         }
-        let sites: Vec<Site> = strands.sites(root).collect();
+        let mut sites = Vec::new();
+        strands.sites(root).for_each(|site| sites.push(site));
         let mut scratch = vec![Vec::new(); self.longest];
         self.descend(root, &sites, totals, &mut scratch)
     }

@@ -6,6 +6,9 @@ use crate::features::spelling::{ANY, Word};
 use crate::features::text::Text;
 use crate::merit::Cell;
 
+/// Skeletons of this length are the roots of tasks.
+pub const ROOT: usize = 3;
+
 /// A word of bases and blanks. The planes are zero under a blank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Skeleton {
@@ -181,15 +184,17 @@ impl Strands {
         Self(stretches)
     }
 
-    /// The sites of a skeleton.
+    /// The sites of a skeleton of at most [`ROOT`] letters.
     pub fn sites(&self, skeleton: Skeleton) -> impl Iterator<Item = Site> {
+        let fixed = !skeleton.blank & ((1 << skeleton.length) - 1);
+        let letters: [[u64; 3]; ROOT] = std::array::from_fn(|i| {
+            [fixed, skeleton.high, skeleton.low].map(|bits| u64::from(bits >> i & 1).wrapping_neg())
+        });
         self.0.iter().flat_map(move |stretch| {
             let starts = (stretch.room + 1).saturating_sub(skeleton.length).min(32);
             let mut found: u64 = (1 << starts) - 1;
-            for i in (0..skeleton.length).filter(|i| skeleton.blank >> i & 1 == 0) {
-                let spread = |plane: u32| u64::from(plane >> i & 1).wrapping_neg();
-                let high = stretch.high ^ spread(skeleton.high);
-                found &= !(high | stretch.low ^ spread(skeleton.low)) >> i;
+            for (i, [fixed, high, low]) in letters.iter().enumerate() {
+                found &= !(fixed & ((stretch.high ^ high) | (stretch.low ^ low))) >> i;
             }
             std::iter::from_fn(move || {
                 let start = (found != 0).then(|| found.trailing_zeros())?;
