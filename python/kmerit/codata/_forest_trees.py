@@ -108,15 +108,20 @@ class Trees(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], n_features: int) -> Self:
         """Check and adopt what ``_asdict()`` gave, after it has been through a file."""
+        trees = cls._typed(arrays)
+        _core.forest_check(trees, n_features)
+        return trees
+
+    @classmethod
+    def _typed(cls, arrays: Mapping[str, Any]) -> Self:
+        """The arrays in the form that the core takes. It checks their contents."""
         checked: list[Any] = []
         for name, dtype in zip(cls._fields, ("int64", "int32", "float32", "uint32"), strict=True):
             array = np.asarray(arrays.get(name))
             if array.ndim != 1 or not np.can_cast(array.dtype, dtype, "equiv"):
                 raise InputError(f"The forest's array {name!r} is damaged. Train the model again.")
             checked.append(np.require(array, dtype, requirements="CA"))
-        trees = cls(*checked)
-        _core.forest_check(trees, n_features)
-        return trees
+        return cls(*checked)
 
     def split_counts(self, n_features: int) -> NDArray[np.int64]:
         """How many nodes split on each feature."""
@@ -130,7 +135,8 @@ class Trees(NamedTuple):
 
     def predict(self, matrix: ForestMatrix, threads: int) -> NDArray[np.float64]:
         """The probability of the second class for each of the matrix's samples."""
-        return _core.forest_predict(self, matrix.stored, matrix.samples, threads)
+        trees = self._typed(self._asdict())
+        return _core.forest_predict(trees, matrix.stored, matrix.samples, threads)
 
 
 @dataclass(frozen=True, eq=False)

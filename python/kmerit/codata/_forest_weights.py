@@ -69,9 +69,10 @@ def fit_split_rates(counts: Floats, terms: Sequence[Term], seed: int) -> SplitRa
     with threadpool_limits(1, "blas"):
         smoothing = model.choose_smoothing(seed) if model.roughness.any() else 0.0
         theta = model.fit(smoothing, np.ones(len(counts)), model.null, tolerance=1e-13)
-        fitted = expit(model.design @ theta)
+        eta = model.design @ theta
+        fitted = expit(eta)
         curves = [
-            _curve(term, term.columns @ theta[span], counts)
+            _curve(term, term.columns @ theta[span], eta.mean(), counts)
             for term, span in zip(terms, model.spans, strict=True)
         ]
     pearson = counts.sum() * np.sum((model.y - fitted) ** 2 / _variance(fitted))
@@ -84,8 +85,9 @@ def _variance(mean: Floats) -> Floats:
     return np.maximum(mean * (1 - mean), 1e-300)
 
 
-def _curve(term: Term, log_effect: Floats, counts: Floats) -> pl.DataFrame:
-    effect = np.exp(log_effect - log_effect.max())
+def _curve(term: Term, part: Floats, mean_logit: float, counts: Floats) -> pl.DataFrame:
+    """The fitted shares with the term's `part` of the logit, and the others' at their means."""
+    effect = expit(part - part.mean() + mean_logit)
     sizes = term.bins.sum(axis=0)
     points = term.points.with_columns(
         source=pl.lit(term.name),
