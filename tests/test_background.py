@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+
 from kmerit import InputError, _core
 from kmerit._background import check_background, matched, shuffled
 
@@ -52,7 +53,7 @@ def test_shuffle_depends_on_the_seed_and_not_on_threads():
 
 
 def test_a_negative_seed_is_refused():
-    with pytest.raises(InputError, match="seed must be from 0"):
+    with pytest.raises(InputError, match="seed must be a whole number"):
         shuffled(as_samples(["ACGT"]), seed=-1, threads=1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._checks import whole
 from kmerit._errors import InputError
 
 Mask = NDArray[np.bool_]
@@ -29,8 +30,7 @@ CLASS_RATIOS = 2.0 ** np.linspace(-10, 10, 161)
 
 
 def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**64:
-        raise InputError(f"seed must be from 0 to 2^64 - 1, got {seed}.")
+    whole("seed", seed, 0, 2**64 - 1)
 
 
 def shuffled(sequences: _core.Samples, *, seed: int, threads: int) -> _core.Samples:

@@ -1,0 +1,36 @@
+"""``kmerit motifs``."""
+
+from typing import Any
+
+import click
+
+import kmerit
+from kmerit.cli._common import Run, check_inputs
+from kmerit.cli._options import options
+
+
+@click.command()
+@click.argument("inputs", nargs=-1)
+@options("CLASSES match_background stranded top")
+@click.option(
+    "--max-p",
+    metavar="X",
+    type=float,
+    help="Largest held-out p-value to report; 1 for every matrix tried. [default: 0.01]",
+)
+@click.option("--meme", metavar="FILE", help="Write the matrices in MEME format.")
+@click.option("--homer", metavar="FILE", help="Write the matrices in HOMER format.")
+@options("bed output summary quiet threads seed")
+def command(inputs: tuple[str, ...], **given: Any) -> None:
+    """Build motifs whose sites are commoner in class A.
+
+    \b
+    kmerit motifs peaks.fa background.fa --meme peaks.meme
+    kmerit motifs peaks.fa                 B is A, shuffled
+
+    It takes the inputs of `kmerit scan`, except an index, and shows up to 5 motifs unless told
+    otherwise. Each is tested on a quarter of the samples, which took no part in building it.
+    """
+    check_inputs(inputs, given)
+    run = Run(given)
+    run.finish(kmerit.find_motifs(*inputs, **run.options, summary=run.summary))

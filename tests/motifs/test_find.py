@@ -1,0 +1,218 @@
+import math
+import random
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy.stats import fisher_exact
+
+import kmerit
+from kmerit import InputError, _core, find_motifs
+from kmerit._background import shuffled
+from kmerit.motifs._matrix import consensus
+from support import random_dna, reverse_complement, shared
+
+pytestmark = pytest.mark.filterwarnings("ignore:Classes A and B differ")
+
+IUPAC = {
+    **{base: base for base in "ACGT"},
+    **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"},
+    **{"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"},
+}
+
+
+def with_sites(rng, count, sites, length=80):
+    """Random sequences. Each takes one of `sites`, whose IUPAC letters are drawn at random."""
+    sequences = []
+    for _ in range(count):
+        site = "".join(rng.choice(IUPAC[letter]) for letter in rng.choice(sites))
+        before = rng.randrange(length - len(site) + 1)
+        sequences.append(
+            random_dna(rng, before) + site + random_dna(rng, length - len(site) - before)
+        )
+    return sequences
+
+
+def holds(matrix, known, stranded):
+    """Whether, at some shift, the commonest base of each position is one that `known` allows."""
+    word = "".join("ACGT"[base] for base in np.argmax(matrix, axis=1))
+    return any(
+        all(base in IUPAC[letter] for base, letter in zip(strand[shift:], known, strict=False))
+        for strand in ([word] if stranded else [word, reverse_complement(word)])
+        for shift in range(len(word) - len(known) + 1)
+    )
+
+
+def test_a_planted_word_is_found_with_its_counts_and_statistics(planted):
+    a, b, places = planted
+    summary = {}
+    (row,) = find_motifs(a, b, summary=summary).iter_rows(named=True)
+
+    assert row["consensus"] in ("GATTCCGACA", "TGTCGGAATC")
+    assert (row["n_a"], row["n_b"]) == (len(places), 0)
+    assert (summary["held_out_a"], summary["held_out_b"]) == (75, 100)
+    present = [row["held_out_n_a"], row["held_out_n_b"]]
+    table = [present, [75 - present[0], 100 - present[1]]]
+    assert row["log10_p"] == pytest.approx(math.log10(fisher_exact(table).pvalue))
+    assert row["score"] == pytest.approx(kmerit.score(150, 0, 300, 400)["merit"].item())
+
+
+def test_details_place_every_site(planted):
+    a, b, places = planted
+    (row,) = find_motifs(a, b, details=True).iter_rows(named=True)
+
+    assert {(s["sample"], s["start"] - 1) for s in row["sites"]} == {p[:2] for p in places}
+    for site in row["sites"]:
+        bases = a[site["sample"]][site["start"] - 1 : site["end"]]
+        assert (bases if site["strand"] == "+" else reverse_complement(bases)) == row["consensus"]
+        assert (site["length"], site["in_a"]) == (80, True)
+    assert row["matrix"] == [[float(x == base) for x in "ACGT"] for base in row["consensus"]]
+
+
+@pytest.mark.parametrize(
+    "known", ["TGTAHATAC", "CGG" + "N" * 11 + "CCG", "TTCAGCACCNNGGACAGCGCC", "CACGTG"]
+)
+def test_degenerate_spaced_wide_and_palindromic_motifs_are_recovered(known):
+    rng = random.Random(1)
+    found = find_motifs(with_sites(rng, 600, [known]), with_sites(rng, 600, [""]), stranded=True)
+    assert found["consensus"].to_list() == [known]
+
+
+def test_erasing_one_motif_uncovers_the_next():
+    rng = random.Random(2)
+    a = with_sites(rng, 800, ["GATTCCGA"] * 3 + ["CCATAGGC", ""])
+    assert find_motifs(a, stranded=True)["consensus"].to_list() == ["GATTCCGA", "CCATAGGC"]
+    assert find_motifs(a, stranded=True, top=1)["motif"].to_list() == ["motif_1"]
+
+
+def test_only_a_stranded_search_tells_a_word_from_its_reverse_complement():
+    rng = random.Random(3)
+    a, b = with_sites(rng, 200, ["GATTCCGA"]), with_sites(rng, 200, ["TCGGAATC"])
+    assert find_motifs(a, b, stranded=True)["consensus"].to_list() == ["GATTCCGA"]
+    assert find_motifs(a, b).is_empty()
+
+
+def test_no_site_spans_another_letter():
+    rng = random.Random(4)
+    a = with_sites(rng, 200, ["GATTCCGA"])
+    a += [s.replace("GATTCCGA", "GNTTCCGA") for s in with_sites(rng, 50, ["GATTCCGA"])]
+    a += ["", "ACG", "NNNNNNNNNNNN"]
+    found = find_motifs(dict(zip(map(str, range(253)), a, strict=True)), top=1, details=True)
+    sites = [site for site in found[0, "sites"] if site["in_a"]]
+    assert len(sites) >= 200
+    assert all("N" not in a[int(s["sample"])][s["start"] - 1 : s["end"]] for s in sites)
+
+
+def test_results_do_not_depend_on_threads(planted):
+    one, three = (find_motifs(planted[0], max_p=1, details=True, threads=n) for n in (1, 3))
+    assert one.height == 5
+    assert_frame_equal(one, three, check_exact=True)
+
+
+def test_a_table_gives_the_classes(planted):
+    a, b, _ = planted
+    table = pl.DataFrame(
+        {
+            "sample": ["unlabelled", *a, *b],
+            "sequence": ["GATTCCGACA", *a.values(), *b.values()],
+            "bound": [None] + ["yes"] * len(a) + ["no"] * len(b),
+        }
+    )
+    assert_frame_equal(
+        find_motifs(samples=table, label="bound", details=True), find_motifs(a, b, details=True)
+    )
+
+
+def test_copies_of_a_sequence_are_not_evidence():
+    rng = random.Random(5)
+    summary = {}
+    a, b = with_sites(rng, 20, [""]) * 30, with_sites(rng, 20, [""]) * 30
+    assert find_motifs(a, b, summary=summary).is_empty()
+    assert summary["repeats"] == 1160
+
+
+def test_held_out_p_values_are_not_inflated_by_the_search():
+    rng = random.Random(6)
+    p = [
+        10 ** find_motifs(*(with_sites(rng, 200, [""], 50) for _ in "ab"), top=1, max_p=1)[0, -1]
+        for _ in range(100)
+    ]
+    assert sum(value <= 0.05 for value in p) <= 5
+
+
+def test_two_shuffles_of_one_set_have_no_motif():
+    peaks = _core.Samples.from_records(shared("sequences", "ctcf", "train_pos.fa.gz"), 1)
+    with_motif = 0
+    for seed in range(20):
+        a, b = (shuffled(peaks, seed=2 * seed + side, threads=1) for side in (0, 1))
+        with_motif += not find_motifs(a, b, seed=seed).is_empty()
+    assert with_motif <= 1
+
+
+def test_sets_that_differ_only_in_gc_have_no_motif_once_matched():
+    rng = random.Random(7)
+    a, b = (
+        ["".join(rng.choices("ATCG", [1 - gc] * 2 + [gc] * 2, k=100)) for _ in range(3000)]
+        for gc in (0.55, 0.47)
+    )
+    with pytest.warns(UserWarning, match="--match-background"):
+        assert not find_motifs(a, b, top=1).is_empty()
+    summary = {}
+    assert find_motifs(a, b, match_background=True, summary=summary).is_empty()
+    assert summary["unmatched"] == 6000 - summary["total_a"] - summary["total_b"]
+    assert min(summary["total_a"], summary["total_b"]) > 1000
+
+    words = {"k": "4-8", "top": 1}
+    assert kmerit.scan(a, b, **words)["p_causal"].max() > 0.95
+    words["top"] = 0
+    assert kmerit.scan(a, b, match_background=True, **words)["p_causal"].max() < 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "known", "stranded"),
+    [
+        ("ctcf", "CCASYAGRKGGC", False),
+        ("myc", "CACGTG", False),
+        ("gabpa", "CCGGAAGT", False),
+        ("rest", "TTCAGCACCNNGGACAGCGCC", False),
+        ("pum2_clip", "TGTAHATA", True),
+        ("splice_donor", "MAGGTRAGT", True),
+        ("splice_acceptor", "YYYYYYNYAGG", True),
+    ],
+)
+def test_the_first_motif_of_real_data_is_the_known_one(name, known, stranded):
+    files = (shared("sequences", name, f"train_{side}.fa.gz") for side in ("pos", "neg"))
+    (row,) = find_motifs(*files, stranded=stranded, top=1, details=True).iter_rows(named=True)
+    assert holds(row["matrix"], known, stranded)
+    assert row["log10_p"] < -20
+
+
+def test_an_empty_result_keeps_its_columns_and_says_why(planted):
+    rng = random.Random(8)
+    summary = {}
+    found = find_motifs(with_sites(rng, 100, [""], 5), details=True, summary=summary)
+    assert found.is_empty()
+    assert found.schema == find_motifs(*planted[:2], details=True).schema
+    assert "too short" in summary["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"top": -1}, "top must be a whole number, from 0 to 100"),
+        ({"max_p": math.nan}, "max_p must be from 0 to 1"),
+        ({"b": ["ACGTTGCA"] * 9}, "class B has 1. Each needs at least 4"),
+        ({"b": {"genome": "ACGT" * 30_000}}, "'genome' is longer than 100,000"),
+        ({"label": ["x", "y"]}, "one --label at a time"),
+        ({"meme": "no/such/folder/x.meme"}, "there is no folder"),
+    ],
+)
+def test_bad_input_is_refused(planted, options, message):
+    with pytest.raises(InputError, match=message):
+        find_motifs(planted[0], **options)
+
+
+def test_consensus_letters():
+    counts = [[7, 1, 1, 1], [0, 5, 0, 5], [4, 3, 0, 3], [3, 3, 2, 2], [0, 4, 6, 0]]
+    assert consensus(counts) == "AYHNS"
