@@ -13,6 +13,7 @@ pub struct Job {
 
 impl Job {
     /// Fails once the job has been cancelled.
+    #[inline]
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) {
             return Err(Error::Cancelled);

@@ -3,6 +3,8 @@
 //! A sweep along the text keeps the set of samples that cover the current position, and flips a
 //! sample's bit at each of its edges. The work is in edges, not in k-mers.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Block;
@@ -42,12 +44,42 @@ pub fn cut(edges: &[Edges], len: usize, job: &Job) -> Result<(Vec<Block>, Patter
     let total: usize = edges.iter().map(|edges| edges.len()).sum();
     // Every stretch visits every sample, so with many samples they must be long.
     let span = len.div_ceil(total / EDGES_PER_STRETCH.max(32 * edges.len()) + 1);
-    let starts: Vec<usize> = (0..len).step_by(span).collect();
+    let n_stretches = len.div_ceil(span);
+    // For each sample and stretch, how many of its edges come before. Searching for that stretch
+    // by stretch would miss the cache at every step.
+    let mut skipped = vec![0u32; edges.len() * (n_stretches + 1)];
+    skipped
+        .par_chunks_mut(n_stretches + 1)
+        .zip(edges)
+        .for_each(|(skipped, edges)| {
+            let mut n = 0;
+            for (stretch, skipped) in skipped.iter_mut().enumerate() {
+                n += edges[n..]
+                    .iter()
+                    .take_while(|&&edge| (edge as usize) < stretch * span)
+                    .count();
+                *skipped = n as u32;
+            }
+        });
+    let sweep_stretch = |stretch: usize| {
+        let own = skipped
+            .chunks(n_stretches + 1)
+            .map(|skipped| skipped[stretch] as usize..skipped[stretch + 1] as usize);
+        sweep(
+            edges,
+            own,
+            (stretch * span) as u32,
+            len.min((stretch + 1) * span) as u32,
+            job,
+        )
+    };
     let (mut blocks, mut distinct) = (Vec::<Block>::new(), Distinct::new(edges.len()));
-    for wave in starts.chunks(8 * rayon::current_num_threads()) {
-        let swept = wave
-            .par_iter()
-            .map(|&start| sweep(edges, start as u32, len.min(start + span) as u32, job));
+    let wave = 16 * rayon::current_num_threads();
+    for first in (0..n_stretches).step_by(wave) {
+        let swept = (first..n_stretches.min(first + wave))
+            .into_par_iter()
+            .with_max_len(1)
+            .map(sweep_stretch);
         for (local_blocks, local) in swept.collect::<Result<Vec<_>>>()? {
             let ids: Vec<u32> = local
                 .iter()
@@ -67,28 +99,29 @@ pub fn cut(edges: &[Edges], len: usize, job: &Job) -> Result<(Vec<Block>, Patter
     Ok((blocks, distinct.into_patterns()))
 }
 
-/// The blocks from `start` to `end`, with patterns of their own.
-fn sweep(edges: &[Edges], start: u32, end: u32, job: &Job) -> Result<(Vec<Block>, Patterns)> {
+/// The blocks from `start` to `end`, with patterns of their own. `own` says, for each sample,
+/// which of its edges lie there.
+fn sweep(
+    edges: &[Edges],
+    own: impl Iterator<Item = Range<usize>> + Clone,
+    start: u32,
+    end: u32,
+    job: &Job,
+) -> Result<(Vec<Block>, Patterns)> {
     let mut covering = SampleSet::new(edges.len());
-    let mut flips: Vec<[u32; 2]> = Vec::new();
-    for (sample, edges) in (0..).zip(edges) {
-        let before = edges.partition_point(|&edge| edge <= start);
-        if before % 2 == 1 {
+    let mut flips: Vec<[u32; 2]> = Vec::with_capacity(own.clone().map(|own| own.len()).sum());
+    for ((sample, edges), own) in (0..).zip(edges).zip(own) {
+        if own.start % 2 == 1 {
             covering.flip(sample);
         }
-        flips.extend(
-            edges[before..]
-                .iter()
-                .take_while(|&&edge| edge < end)
-                .map(|&edge| [edge - start, sample]),
-        );
+        flips.extend(edges[own].iter().map(|&edge| [edge - start, sample]));
     }
     radsort::sort_by_key(&mut flips, |flip| flip[0]);
 
     let (mut blocks, mut distinct) = (Vec::new(), Distinct::new(edges.len()));
     let (mut from, mut list) = (start, Vec::new());
     let mut close = |covering: &mut SampleSet, to: u32| {
-        if covering.count > 0 {
+        if covering.count > 0 && from < to {
             let pattern = if distinct.lists_members(covering.count) {
                 covering.list(&mut list);
                 distinct.insert_members(&list)

@@ -4,7 +4,7 @@
 //! order. Batches depend on the samples alone, so the index is the same at any thread count.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -12,8 +12,9 @@ use super::blocks::{self, Edges};
 use super::depth::{Loader, ReadFilter};
 use super::dictionary::{Dictionary, Interval};
 use super::kmer::Shape;
+use super::trace::trace;
 use super::{Index, SampleFacts, text};
-use crate::input::{Packed, Sample, Samples};
+use crate::input::{Packed, Samples};
 use crate::{Job, Result, refuse};
 
 /// Bounds the unmatched sequence that waits in memory.
@@ -70,38 +71,44 @@ impl Builder {
         if self.names.len() + samples.len() > MAX_SAMPLES {
             refuse!("an index holds at most {MAX_SAMPLES} samples.");
         }
-        let (mut done, mut bases) = (0, 0);
+        let loader = || Mutex::new(Loader::new(samples, self.dictionary.shape, filter));
+        let loaders: Vec<_> = std::iter::repeat_with(loader)
+            .take(rayon::current_num_threads())
+            .collect();
+        let (mut done, mut bases, mut previous) = (0, 0, Vec::new());
         while done < samples.len() {
             // Early samples bring the most new k-mers, so early batches are small.
             let fitting = BASES_PER_BATCH * done / (bases + 1);
             let size = (done / 2).min(fitting).max(if done == 0 { 1 } else { 2 });
             let batch = done..samples.len().min(done + size);
-            let mut traced = self.trace(samples, batch.clone(), filter, job)?;
-            for (sample, row) in traced.iter_mut().zip(batch.clone()) {
-                self.absorb(
-                    sample,
-                    if row == 0 { 0 } else { samples.len() - row - 1 },
-                    job,
-                )?;
-                bases += sample.letters;
-            }
-            self.record(traced);
-            done = batch.end;
+            let mut traced = self.trace(&loaders, batch.clone(), job)?;
+            // Adding is one thread's work. The others tidy the batch before meanwhile.
+            let (added, tidied) = rayon::join(
+                || absorb(&mut self.dictionary, &mut traced, done, samples.len(), job),
+                || tidy(std::mem::take(&mut previous)),
+            );
+            added?;
+            self.record(tidied);
+            bases += traced.iter().map(|sample| sample.letters).sum::<usize>();
+            (done, previous) = (batch.end, traced);
         }
+        self.record(tidy(previous));
         self.names.extend(samples.names());
         Ok(())
     }
 
     fn trace(
         &self,
-        samples: &Samples,
+        loaders: &[Mutex<Loader>],
         batch: Range<usize>,
-        filter: ReadFilter,
         job: &Job,
     ) -> Result<Vec<Traced>> {
-        let trace = |(sample, min_depth): (Sample, u32)| {
+        let trace_row = |row| {
+            let loader = &loaders[rayon::current_thread_index().unwrap_or(0)];
+            let mut loader = loader.lock().unwrap_or_else(PoisonError::into_inner);
+            let (sample, min_depth) = loader.load(row, job)?;
             let mut found = Vec::with_capacity(sample.range.len() / 128);
-            let rest = self.dictionary.trace(&sample, &mut found, job)?;
+            let rest = trace(self.dictionary.matcher(), &sample, &mut found, job)?;
             job.advance(1);
             Ok(Traced {
                 found,
@@ -110,45 +117,17 @@ impl Builder {
                 min_depth,
             })
         };
-        let loader = || Loader::new(samples, self.dictionary.shape, filter);
+        let rows_per_task = batch.len() / 256 + 1;
         let traced: Vec<_> = batch
             .into_par_iter()
-            .map_init(loader, |loader, row| trace(loader.load(row, job)?))
+            .with_max_len(rows_per_task)
+            .map(trace_row)
             .collect();
         // Of several bad files, the first is reported.
         traced.into_iter().collect()
     }
 
-    /// Adds the sample's new k-mers, and expects as many from each of the `following` samples.
-    fn absorb(&mut self, sample: &mut Traced, following: usize, job: &Job) -> Result<()> {
-        let dictionary = &mut self.dictionary;
-        let before = dictionary.n_kmers;
-        dictionary.expected = dictionary
-            .expected
-            .max(before + 2 * sample.rest.len().min(1 << 22));
-        dictionary.absorb(&std::mem::take(&mut sample.rest), &mut sample.found, job)?;
-        dictionary.expected = dictionary.n_kmers + (dictionary.n_kmers - before) * (following + 1);
-        Ok(())
-    }
-
-    fn record(&mut self, traced: Vec<Traced>) {
-        let (edges, facts): (Vec<_>, Vec<_>) = (traced.into_par_iter())
-            .map(|sample| {
-                let edges = blocks::union(sample.found);
-                let kmers = edges
-                    .chunks(2)
-                    .map(|pair| u64::from(pair[1] - pair[0]))
-                    .sum();
-                (
-                    edges,
-                    SampleFacts {
-                        letters: sample.letters as u64,
-                        kmers,
-                        min_depth: sample.min_depth.into(),
-                    },
-                )
-            })
-            .unzip();
+    fn record(&mut self, (edges, facts): (Vec<Edges>, Vec<SampleFacts>)) {
         self.edges.extend(edges);
         self.facts.extend(facts);
     }
@@ -174,4 +153,49 @@ impl Builder {
             table: Default::default(),
         })
     }
+}
+
+/// Adds the new k-mers of a batch that starts at sample `first` of `total`.
+fn absorb(
+    dictionary: &mut Dictionary,
+    batch: &mut [Traced],
+    first: usize,
+    total: usize,
+    job: &Job,
+) -> Result<()> {
+    for (row, sample) in (first..).zip(batch) {
+        let (before, rest) = (dictionary.n_kmers, std::mem::take(&mut sample.rest));
+        dictionary.expected = dictionary
+            .expected
+            .max(before + 2 * rest.len().min(1 << 22));
+        dictionary.absorb(&rest, &mut sample.found, job)?;
+        // Later samples may bring as much as this one, unless it is the first.
+        let following = if row == 0 { 1 } else { total - row };
+        dictionary.expected = dictionary.n_kmers + (dictionary.n_kmers - before) * following;
+    }
+    Ok(())
+}
+
+fn tidy(batch: Vec<Traced>) -> (Vec<Edges>, Vec<SampleFacts>) {
+    let tidy_one = |Traced {
+                        found,
+                        letters,
+                        min_depth,
+                        ..
+                    }| {
+        let edges = blocks::union(found);
+        let kmers = edges
+            .chunks(2)
+            .map(|pair| u64::from(pair[1] - pair[0]))
+            .sum();
+        (
+            edges,
+            SampleFacts {
+                letters: letters as u64,
+                kmers,
+                min_depth: u64::from(min_depth),
+            },
+        )
+    };
+    batch.into_par_iter().map(tidy_one).unzip()
 }

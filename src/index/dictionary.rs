@@ -7,14 +7,11 @@ use multiversion::multiversion;
 use super::kmer::Shape;
 use super::table::Table;
 use super::text::{self, Matcher};
-use crate::input::{Packed, Sample, Window};
+use crate::input::{Packed, Window};
 use crate::{Job, Result, refuse};
 
 /// Consecutive k-mers of the text, as start and end.
 pub type Interval = [u32; 2];
-
-/// A frozen text leaves at most this many k-mers untried after a miss.
-const LONGEST_LEAP: usize = 1024;
 
 pub struct Dictionary {
     pub shape: Shape,
@@ -51,38 +48,12 @@ impl Dictionary {
     }
 
     #[inline(always)]
-    fn matcher(&self) -> Matcher<'_> {
+    pub fn matcher(&self) -> Matcher<'_> {
         Matcher {
             shape: self.shape,
             text: self.text.words(),
             table: &self.table,
         }
-    }
-
-    /// Finds most of a sample's known k-mers without changing anything, so threads can share it.
-    /// Returns the rest of the sample, for [`absorb`](Self::absorb).
-    pub fn trace(&self, sample: &Sample, found: &mut Vec<Interval>, job: &Job) -> Result<Packed> {
-        let mut missed = Vec::new();
-        for starts in sample.kmer_starts(self.shape.k) {
-            trace_run(
-                self.matcher(),
-                sample.bases.words(),
-                starts,
-                found,
-                &mut missed,
-                job,
-            )?;
-        }
-        let mut rest = Packed::default();
-        for starts in missed {
-            rest.push_range(
-                sample.bases.words(),
-                starts.start..starts.end + self.shape.k - 1,
-                |window| window,
-            );
-            rest.push_break();
-        }
-        Ok(rest)
     }
 
     /// Finds every k-mer of `bases`, first adding it if it is new.
@@ -133,37 +104,6 @@ fn pieces(bases: &Packed, shape: Shape) -> impl Iterator<Item = Range<usize>> + 
     "x86_64+avx512f+avx512dq+avx512bw+avx512vl+gfni+bmi1+bmi2+lzcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt"
 ))]
-fn trace_run(
-    matcher: Matcher,
-    bases: &[Window],
-    starts: Range<usize>,
-    found: &mut Vec<Interval>,
-    missed: &mut Vec<Range<usize>>,
-    job: &Job,
-) -> Result<()> {
-    // One changed base spoils k k-mers, so the first leap after a miss is k.
-    let (mut start, mut leap) = (starts.start, matcher.shape.k);
-    while start < starts.end {
-        job.check()?;
-        if let Some(place) = matcher.locate(bases, start) {
-            found.push([place.start as u32, place.end as u32]);
-            (start, leap) = (start + place.len(), matcher.shape.k);
-        } else {
-            let end = starts.end.min(start + leap);
-            match missed.last_mut() {
-                Some(last) if last.end == start => last.end = end,
-                _ => missed.push(start..end),
-            }
-            (start, leap) = (end, LONGEST_LEAP.min(2 * leap));
-        }
-    }
-    Ok(())
-}
-
-#[multiversion(targets(
-    "x86_64+avx512f+avx512dq+avx512bw+avx512vl+gfni+bmi1+bmi2+lzcnt",
-    "x86_64+avx2+bmi1+bmi2+lzcnt"
-))]
 fn absorb_run(
     dictionary: &mut Dictionary,
     bases: &[Window],
@@ -185,7 +125,7 @@ fn absorb_run(
             .iter()
             .for_each(|&hash| dictionary.table.prefetch(hash));
         while let Some(&hash) = hashes.get(start - first) {
-            if let Some(place) = dictionary.matcher().locate_hashed(bases, start, hash) {
+            if let Some(place) = dictionary.matcher().locate(bases, start..starts.end, hash) {
                 found.push([place.start as u32, place.end as u32]);
                 (start, growing) = (start + place.len(), false);
                 continue;

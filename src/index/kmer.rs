@@ -149,9 +149,16 @@ impl Shape {
         }
     }
 
+    /// The hash of the k-mer at `start`.
+    #[inline(always)]
+    pub fn hash_at(self, bases: &[Window], start: usize) -> u64 {
+        let kmer = self.read(bases, start);
+        self.hash_pair(kmer, self.twin(kmer))
+    }
+
     /// A hash that is the same for a k-mer and its twin.
     #[inline(always)]
-    pub fn hash_pair(self, kmer: Kmer, twin: Kmer) -> u64 {
+    fn hash_pair(self, kmer: Kmer, twin: Kmer) -> u64 {
         let mix = |x: u64, by: u64| (x ^ x >> 32).wrapping_mul(by);
         let one = |kmer: Kmer| {
             mix(

@@ -58,10 +58,10 @@ impl<T: Pod> DerefMut for Pages<T> {
     }
 }
 
-/// Starts loading `item` into the cache.
+/// Starts loading `item` into the cache. Any address will do.
 #[inline(always)]
-pub fn prefetch<T>(item: &T) {
-    let address = std::ptr::from_ref(item).cast::<i8>();
+pub fn prefetch<T>(item: *const T) {
+    let address = item.cast::<i8>();
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has SSE, and a prefetch neither reads nor writes program memory.
     unsafe {

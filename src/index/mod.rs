@@ -17,6 +17,7 @@ mod runs;
 mod store;
 mod table;
 mod text;
+mod trace;
 mod words;
 
 use std::ops::Range;

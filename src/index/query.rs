@@ -53,11 +53,13 @@ impl Index {
             row: everyone.collect(),
             found: 0,
         };
-        let mut row = answer.row.clone();
+        let (bases, mut row) = (sequence.bases.words(), answer.row.clone());
         for starts in sequence.kmer_starts(self.shape.k) {
             let mut start = starts.start;
             while start < starts.end {
-                let Some(place) = matcher.locate(sequence.bases.words(), start) else {
+                let Some(place) =
+                    matcher.locate(bases, start..starts.end, self.shape.hash_at(bases, start))
+                else {
                     start += 1;
                     continue;
                 };

@@ -72,6 +72,14 @@ impl Table {
         prefetch(&self.buckets[slot(hash, self.buckets.len())]);
     }
 
+    /// The first position that [`find`](Self::find) would offer; anything if there is none.
+    #[inline(always)]
+    pub fn guess(&self, hash: u64) -> usize {
+        let bucket = &self.buckets[slot(hash, self.buckets.len())];
+        bucket.positions[(bucket.matching(tag(hash)) | 1 << (SLOTS - 1)).trailing_zeros() as usize]
+            as usize
+    }
+
     /// Offers `verify` each position that may hold the k-mer with this hash.
     #[inline(always)]
     pub fn find<T>(&self, hash: u64, verify: impl Fn(usize) -> Option<T>) -> Option<T> {

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::kmer::Shape;
+use super::memory::prefetch;
 use super::table::Table;
 use crate::input::{Packed, Window};
 
@@ -27,66 +28,80 @@ pub struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    /// Where the text has the k-mer at `start` of `bases`, and as many as follow it in both.
+    /// Where the text has the first k-mer of `starts`, and as many as follow it in both.
     #[inline(always)]
-    pub fn locate(self, bases: &[Window], start: usize) -> Option<Range<usize>> {
-        let kmer = self.shape.read(bases, start);
-        self.locate_hashed(
-            bases,
-            start,
-            self.shape.hash_pair(kmer, self.shape.twin(kmer)),
-        )
-    }
-
-    #[inline(always)]
-    pub fn locate_hashed(self, bases: &[Window], start: usize, hash: u64) -> Option<Range<usize>> {
+    pub fn locate(self, bases: &[Window], starts: Range<usize>, hash: u64) -> Option<Range<usize>> {
         let Self { shape, text, table } = self;
+        let (ours, next) = (shape.read(bases, starts.start), starts.start + shape.k);
+        let most = starts.len() - 1;
         table.find(
             hash,
             #[inline(always)]
             |position| {
-                let (ours, theirs) = (shape.read(bases, start), shape.read(text, position));
+                let theirs = shape.read(text, position);
                 if theirs == ours {
                     Some(
                         position
-                            ..position
-                                + 1
-                                + forward(bases, start + shape.k, text, position + shape.k),
+                            ..position + 1 + forward(bases, next, text, position + shape.k, most),
                     )
                 } else if theirs == shape.twin(ours) {
-                    Some(position - backward(bases, start + shape.k, text, position)..position + 1)
+                    Some(position - backward(bases, next, text, position, most)..position + 1)
                 } else {
                     None
                 }
             },
         )
     }
+
+    /// Starts loading the text that [`locate`](Self::locate) is likely to compare.
+    #[inline(always)]
+    pub fn prefetch_text(self, hash: u64) {
+        let word = self.table.guess(hash) / 64;
+        for near in [
+            word.wrapping_sub(3),
+            word.wrapping_sub(1),
+            word + 1,
+            word + 3,
+        ] {
+            prefetch(self.text.as_ptr().wrapping_add(near));
+        }
+    }
 }
 
-/// How many bases from `start` equal those of the text from `position`.
+/// How many bases from `start`, up to `most`, equal those of the text from `position`.
 #[inline(always)]
-fn forward(bases: &[Window], start: usize, text: &[Window], position: usize) -> usize {
+fn forward(bases: &[Window], start: usize, text: &[Window], position: usize, most: usize) -> usize {
     let mut n = 0;
     loop {
         let (ours, theirs) = (Window::at(bases, start + n), Window::at(text, position + n));
-        let stops = (ours.hi ^ theirs.hi) | (ours.lo ^ theirs.lo) | !(ours.ok & theirs.ok);
-        if stops != 0 {
-            return n + stops.trailing_zeros() as usize;
+        let stops = (ours.hi ^ theirs.hi) | (ours.lo ^ theirs.lo) | !theirs.ok;
+        if stops != 0 || n + 64 >= most {
+            return most.min(n + stops.trailing_zeros() as usize);
         }
         n += 64;
     }
 }
 
-/// How many bases from `start` are complements of those of the text, read back from `position`.
+/// As [`forward`], for complements of the text read back from `position`.
 #[inline(always)]
-fn backward(bases: &[Window], start: usize, text: &[Window], position: usize) -> usize {
+fn backward(
+    bases: &[Window],
+    start: usize,
+    text: &[Window],
+    position: usize,
+    most: usize,
+) -> usize {
     let mut n = 0;
     loop {
-        let ours = Window::at(bases, start + n).map(u64::reverse_bits);
-        let theirs = Window::at(text, position - n - 64);
-        let stops = !((ours.hi ^ theirs.hi) & (ours.lo ^ theirs.lo) & ours.ok & theirs.ok);
-        if stops != 0 {
-            return n + stops.leading_zeros() as usize;
+        let (ours, theirs) = (
+            Window::at(bases, start + n),
+            Window::at(text, position - n - 64),
+        );
+        let stops = !((ours.hi.reverse_bits() ^ theirs.hi)
+            & (ours.lo.reverse_bits() ^ theirs.lo)
+            & theirs.ok);
+        if stops != 0 || n + 64 >= most {
+            return most.min(n + stops.leading_zeros() as usize);
         }
         n += 64;
     }
