@@ -1,6 +1,6 @@
 """Nested cross-validation of group ridge on four public studies, with real and random co-data.
 
-    python benches/codata_accuracy.py [studies|random|methods|coverage]...
+python benches/codata_accuracy.py [studies|random|methods|coverage]...
 """
 
 import sys

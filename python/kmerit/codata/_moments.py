@@ -66,20 +66,14 @@ def step(
     """The groups' relative prior variances, with mean 1 over features. None if signal is scarce."""
     study, sizes = ridge.study, groups.sizes
     n, p = study.design.shape
-    residuals, weights = study.slopes(fit.eta[:, None])
+    _, weights = study.slopes(fit.eta[:, None])
     side = min(n, ridge.basis.width)
     affordable = n * side * p <= _MAX_EXACT_WORK and len(sizes) * side**2 <= _MAX_EXACT_VALUES
     if isinstance(ridge.basis, DenseBasis) and affordable:
         equations = exact_equations(ridge, weights, c * penalty, groups)
     else:
         equations = sketched_equations(ridge, weights, c * penalty, groups, rng)
-    noise = 1.0
-    if not study.logistic:
-        noise = max(study.y @ residuals[:, 0] / (n - study.unpenalised.shape[1]), 1e-200)
-    excess = np.maximum(fit.beta**2 * ridge.multipliers / (noise * equations.variances) - 1, 0)
-    # For a feature that the unpenalised columns explain, the ratio is one of rounding errors.
-    unexplained = equations.variances * ridge.multipliers / study.design.squares
-    excess[unexplained < 1e-12 * unexplained.mean()] = 0
+    excess = excess_signal(ridge, fit, equations.variances)
     b = groups.members.T @ excess / sizes
     if 2 * np.count_nonzero(b) <= len(b):
         return None
@@ -89,6 +83,18 @@ def step(
     variances = np.clip(np.linalg.lstsq(matrix, b)[0], common / 1000, common * 1000)
     variances = 1 / monotone(groups, 1 / variances)
     return np.asarray(variances / per_feature(groups, variances).mean())
+
+
+def excess_signal(ridge: Ridge, fit: Fit, variances: Floats) -> Floats:
+    """By how many sampling variances each squared coefficient exceeds one, or else 0."""
+    study, noise = ridge.study, 1.0
+    if not study.logistic:
+        freedom = len(study.y) - study.unpenalised.shape[1]
+        noise = max(float(study.y @ (study.y - fit.eta)) / freedom, 1e-200)
+    excess = np.maximum(fit.beta**2 * ridge.multipliers / (noise * variances) - 1, 0)
+    # For a feature that the unpenalised columns explain, the ratio is one of rounding errors.
+    unexplained = variances * ridge.multipliers / study.design.squares
+    return np.where(unexplained < 1e-12 * unexplained.mean(), 0, excess)
 
 
 def stabilise(matrix: Floats, level: float) -> Floats:

@@ -17,6 +17,7 @@ MAX_SUPPORT = 2000
 
 _MAX_STEPS = 200
 _MAX_HALVINGS = 40
+_PATH_STEP = 0.8
 
 
 def null_fit(study: Study) -> tuple[Fit, Floats]:
@@ -29,7 +30,9 @@ def null_fit(study: Study) -> tuple[Fit, Floats]:
     return Fit(alpha[:, 0], np.zeros(p), eta[:, 0]), np.abs(gradient)
 
 
-def elastic_net(study: Study, l1: Floats, l2: Floats, start: Fit | None = None, tolerance: float = 1e-6) -> Fit:
+def elastic_net(
+    study: Study, l1: Floats, l2: Floats, start: Fit | None = None, tolerance: float = 1e-6
+) -> Fit:
     """Minimise loss + Σ l1 |β| + ½ Σ l2 β², until no gradient is off by `tolerance` × l1.
 
     Proximal Newton steps run on a working set: the support, and the features keenest to join it.
@@ -66,12 +69,13 @@ def _newton_step(
     """Solve the quadratic model on the working set, and backtrack until the objective falls."""
     free, columns, beta = study.unpenalised, study.design.columns(working), fit.beta[working]
     residuals, weights = study.slopes(fit.eta[:, None])
-    roots = np.sqrt(np.maximum(weights, 1e-6))
+    # The floor keeps a badly misfitted sample from swamping the working response.
+    roots = np.sqrt(np.maximum(weights, 1e-3 * np.abs(residuals)) if study.logistic else weights)
     # The columns and the working response, weighted, with the unpenalised columns regressed out.
     system = np.hstack([roots * columns / l1, roots * fit.eta[:, None] + residuals / roots])
-    weighted = roots * free
-    hessian = weighted.T @ weighted + FREE_PENALTY * np.eye(free.shape[1])
-    effects = np.linalg.solve(hessian, weighted.T @ system)
+    weighted = np.vstack([roots * free, np.sqrt(FREE_PENALTY) * np.eye(free.shape[1])])
+    system = np.pad(system, [(0, free.shape[1]), (0, 0)])
+    effects = np.linalg.solve(weighted.T @ weighted, weighted.T @ system)
     system -= weighted @ effects
     scaled = _lasso(system[:, :-1], system[:, -1].copy(), l2 / l1**2, beta * l1, tolerance)
     alpha_step, beta_step = (
@@ -110,7 +114,7 @@ def _lasso(X: Floats, y: Floats, ridge: Floats, start: Floats, tolerance: float)
             Xy=X.T @ y,
             coef_init=start,
             check_input=False,
-            tol=tolerance / 100,
+            tol=tolerance**2,
         )
     return np.asarray(path[:, 0])
 
@@ -126,7 +130,7 @@ def with_support(
     high = top = max(float(np.max(gradient / l1)), 1e-100)
     low, best = 0.0, None
     while high > low * (1 + 1e-4) and high > 1e-6 * top:
-        middle = np.sqrt(low * high) if low else 0.8 * high
+        middle = np.sqrt(low * high) if low else _PATH_STEP * high
         fit = elastic_net(study, middle * l1, middle * l2 if scale_both else l2, fit)
         size = np.count_nonzero(fit.beta)
         if size == k:
@@ -149,6 +153,8 @@ def of_size(study: Study, k: int, l1: Floats, l2: Floats) -> tuple[float, Fit, I
     scale, fit = with_support(study, k, l1, l2, scale_both=True)
     kept = largest(fit.beta, k)
     if np.count_nonzero(fit.beta) > k:
+        # The duplicates have only just entered; a step further gives them some weight.
+        scale *= _PATH_STEP
         narrow = elastic_net(study.features(kept), scale * l1[kept], scale * l2[kept])
         fit = narrow.widen(kept, len(l1))
     if np.count_nonzero(fit.beta) < k:
