@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+
 from kmerit import InputError, _core
 from kmerit.samples import load_cohort, load_unlabelled
 

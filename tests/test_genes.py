@@ -4,10 +4,11 @@ import gzip
 import random
 from pathlib import Path
 
-import kmerit
 import numpy as np
 import polars as pl
 import pytest
+
+import kmerit
 from kmerit.genes._genome import load_genome
 from kmerit.genes._gff import Gene
 from kmerit.genes._nearest import nearest_genes

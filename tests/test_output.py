@@ -4,6 +4,7 @@ import gzip
 
 import polars as pl
 import pytest
+
 from kmerit import InputError, _output
 from kmerit._output import check_output, write_bed, write_fasta, write_frame
 

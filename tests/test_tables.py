@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+
 from kmerit import InputError
 from kmerit.samples import read_list, read_matrix, read_table
 

@@ -29,7 +29,10 @@ _PRODUCTS = {
 # How many of each clade's samples carry the causal variant, by lineage.
 _CARRIERS = {"L1": 8, "L2": 7, "L3": 2, "L4": 1}
 _CLADES, _CLADE_SIZE = 4, 10
-_LINEAGE_CHANGES, _CLADE_CHANGES, _PRIVATE_CHANGES = 12, 8, 1
+_LINEAGE_CHANGES, _CLADE_CHANGES = 12, 8
+# Variants that cross lineages, as recombination makes them. Without any, the causal variant would
+# be all that tells relatives apart, and adjusting for kinship would remove it.
+_MOBILE_SITES, _MOBILE_PER_SAMPLE = 200, 20
 _MISLABELLED = 4
 _PEAKS, _PEAK_LENGTH, _PEAKS_WITH_MOTIF = 300, 100, 0.6
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
@@ -95,16 +98,23 @@ def _cohort(rng: random.Random, reference: str, genes: list[_Gene]) -> dict[str,
     """Resistance follows one variant. A second marks the lineages where that one is common."""
     middles = {gene.name: (gene.start + gene.end) // 2 for gene in genes}
     causal, passenger = middles[CAUSAL_GENE], middles[PASSENGER_GENE]
-    # Keeping clear of the planted sites leaves each of their alleles one unbroken run of k-mers.
-    free = [i for i in range(len(reference)) if min(abs(i - causal), abs(i - passenger)) > 100]
+    # No 31-mer spans two sites, so each allele is one unbroken run of k-mers.
+    free = [
+        i for i in range(32, len(reference), 32) if min(abs(i - causal), abs(i - passenger)) > 31
+    ]
+    rng.shuffle(free)
 
+    def new_sites(count: int) -> list[int]:
+        return [free.pop() for _ in range(count)]
+
+    mobile = new_sites(_MOBILE_SITES)
     samples: list[tuple[str, list[int]]] = []
     for lineage, carriers in _CARRIERS.items():
-        inherited = rng.sample(free, _LINEAGE_CHANGES) + [passenger] * (2 * carriers > _CLADE_SIZE)
+        inherited = new_sites(_LINEAGE_CHANGES) + [passenger] * (2 * carriers > _CLADE_SIZE)
         for _ in range(_CLADES):
-            clade = inherited + rng.sample(free, _CLADE_CHANGES)
+            clade = inherited + new_sites(_CLADE_CHANGES)
             for member in range(_CLADE_SIZE):
-                own = rng.sample(free, _PRIVATE_CHANGES) + [causal] * (member < carriers)
+                own = rng.sample(mobile, _MOBILE_PER_SAMPLE) + [causal] * (member < carriers)
                 samples.append((lineage, clade + own))
     rng.shuffle(samples)
 
