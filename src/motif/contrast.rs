@@ -37,6 +37,20 @@ impl<'a> Contrast<'a> {
         })
     }
 
+    /// Evenly spaced samples of each class, with from one to two times `bases` where it has more.
+    /// `None` unless that leaves out at least half of all bases.
+    pub fn thinned(&self, bases: usize) -> Result<Option<Self>> {
+        let size = |samples: &[&Sample]| samples.iter().map(|s| s.len()).sum::<usize>();
+        let (a, b): (Vec<&Sample>, Vec<&Sample>) = self.samples.iter().partition(|s| s.in_a);
+        let kept: Vec<&Sample> = [a, b]
+            .iter()
+            .flat_map(|class| class.iter().copied().step_by((size(class) / bases).max(1)))
+            .collect();
+        (2 * size(&kept) <= size(&self.samples))
+            .then(|| Self::new(kept, self.stranded, self.job))
+            .transpose()
+    }
+
     /// The log evidence for a feature, if it is commoner in A.
     pub fn log_evidence(&self, cell: [u32; 2]) -> Option<f64> {
         let statistics = || self.scorer.statistics(cell[0].into(), cell[1].into());

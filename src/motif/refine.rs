@@ -28,11 +28,30 @@ const NATS_PER_COLUMN: f64 = 2.0 * CHANCE_NATS;
 /// The mean information in a random column: half of a χ² with three degrees of freedom.
 const CHANCE_NATS: f64 = 1.5;
 
+/// A large study is first searched in about this many bases of each class...
+const PILOT_BASES: usize = 400_000;
+/// ...and is searched whole unless the winner there has this much log evidence.
+const DECISIVE_NATS: f64 = 100.0;
+
 /// The best matrix found and its threshold. `None` if no word favours A.
 pub fn best_matrix(contrast: &Contrast) -> Result<Option<(Matrix, u16)>> {
     // Against the base frequencies of B, a mere bias in A would pass for a motif.
     let class_a = contrast.samples.iter().copied().filter(|s| s.in_a);
     let background = composition(class_a, contrast.stranded);
+    if let Some(pilot) = contrast.thinned(PILOT_BASES)?
+        && let Some(winner) = race(&pilot, background)?
+        && winner.log_evidence >= DECISIVE_NATS
+        && let Some((matrix, _)) = winner.best
+        && let Some(cut) = contrast.cut(&matrix)?
+    {
+        let mut candidate = Candidate::new(matrix.width(), cut);
+        candidate.refine(contrast, background, FINAL_STEPS)?;
+        return Ok(candidate.best);
+    }
+    Ok(race(contrast, background)?.and_then(|winner| winner.best))
+}
+
+fn race(contrast: &Contrast, background: [f64; 4]) -> Result<Option<Candidate>> {
     let mut candidates = Vec::new();
     for seed in seeds(contrast)? {
         let matrix = log_odds(&seed.columns, background, contrast.stranded);
@@ -50,7 +69,7 @@ pub fn best_matrix(contrast: &Contrast) -> Result<Option<(Matrix, u16)>> {
         }
         candidates.sort_by(|x, y| y.log_evidence.total_cmp(&x.log_evidence));
     }
-    Ok(candidates.into_iter().find_map(|candidate| candidate.best))
+    Ok(candidates.into_iter().next())
 }
 
 struct Candidate {

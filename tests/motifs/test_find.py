@@ -79,6 +79,16 @@ def test_degenerate_spaced_wide_and_palindromic_motifs_are_recovered(known):
     assert found["consensus"].to_list() == [known]
 
 
+@pytest.mark.parametrize("with_site", [slice(None, None, 3), slice(1, 400, 2)])
+def test_a_large_study_finds_a_motif_whether_or_not_its_pilot_samples_show_it(with_site):
+    rng = random.Random(9)
+    a, b = ([random_dna(rng, 400) for _ in range(4200)] for _ in "ab")
+    a[with_site] = with_sites(rng, len(a[with_site]), ["GATTCCGACA"], 400)
+    found = find_motifs(a, b, stranded=True, top=1)
+    assert found["consensus"].to_list() == ["GATTCCGACA"]
+    assert found[0, "n_a"] >= len(a[with_site])
+
+
 def test_erasing_one_motif_uncovers_the_next():
     rng = random.Random(2)
     a = with_sites(rng, 800, ["GATTCCGA"] * 3 + ["CCATAGGC", ""])

@@ -51,7 +51,7 @@ def homer_text(motifs: Named, totals: Sequence[int]) -> str:
 def bed_text(sites: Mapping[str, pl.DataFrame]) -> str:
     """BED6 of the sites in class A. The score is ten times the log odds, from 0 to 1000."""
     return "".join(
-        f"{'_'.join(sample.split())}\t{start - 1}\t{end}\t{name}\t"
+        f"{'_'.join(sample.split()) or 'unnamed'}\t{start - 1}\t{end}\t{name}\t"
         f"{min(max(round(10 * log_odds), 0), 1000)}\t{strand}\n"
         for name, table in sites.items()
         for sample, in_a, _, start, end, strand, log_odds in table.iter_rows()
