@@ -40,7 +40,14 @@ pub fn union(mut intervals: Vec<Interval>) -> Edges {
 }
 
 /// Cuts a text of `len` positions into blocks. Patterns are numbered as they first appear.
-pub fn cut(edges: &[Edges], len: usize, job: &Job) -> Result<(Vec<Block>, Patterns)> {
+///
+/// Gives up, with None, once the two take more than `most_bytes`.
+pub fn cut(
+    edges: &[Edges],
+    len: usize,
+    most_bytes: usize,
+    job: &Job,
+) -> Result<Option<(Vec<Block>, Patterns)>> {
     let total: usize = edges.iter().map(|edges| edges.len()).sum();
     // Every stretch visits every sample, so with many samples they must be long.
     let span = len.div_ceil(total / EDGES_PER_STRETCH.max(32 * edges.len()) + 1);
@@ -74,7 +81,7 @@ pub fn cut(edges: &[Edges], len: usize, job: &Job) -> Result<(Vec<Block>, Patter
         )
     };
     let (mut blocks, mut distinct) = (Vec::<Block>::new(), Distinct::new(edges.len()));
-    let wave = 16 * rayon::current_num_threads();
+    let wave = if most_bytes < 1 << 28 { 2 } else { 16 } * rayon::current_num_threads();
     for first in (0..n_stretches).step_by(wave) {
         let swept = (first..n_stretches.min(first + wave))
             .into_par_iter()
@@ -94,9 +101,12 @@ pub fn cut(edges: &[Edges], len: usize, job: &Job) -> Result<(Vec<Block>, Patter
                     _ => blocks.push(Block { pattern, ..block }),
                 }
             }
+            if size_of_val(&blocks[..]) + distinct.patterns().bytes() > most_bytes {
+                return Ok(None);
+            }
         }
     }
-    Ok((blocks, distinct.into_patterns()))
+    Ok(Some((blocks, distinct.into_patterns())))
 }
 
 /// The blocks from `start` to `end`, with patterns of their own. `own` says, for each sample,

@@ -4,7 +4,7 @@
 //! order. Batches depend on the samples alone, so the index is the same at any thread count.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -14,7 +14,7 @@ use super::dictionary::{Dictionary, Interval};
 use super::kmer::Shape;
 use super::trace::trace;
 use super::{Index, SampleFacts, text};
-use crate::input::{Packed, Samples};
+use crate::input::{Packed, Sample, Samples};
 use crate::{Job, Result, refuse};
 
 /// Bounds the unmatched sequence that waits in memory.
@@ -24,18 +24,62 @@ const BASES_PER_BATCH: usize = 1 << 27;
 const MAX_SAMPLES: usize = u32::MAX as usize;
 
 /// One sample, part way into the index.
-struct Traced {
-    found: Vec<Interval>,
-    rest: Packed,
-    letters: usize,
-    min_depth: u32,
+pub struct Traced {
+    pub found: Vec<Interval>,
+    pub rest: Packed,
+    pub letters: usize,
+    pub min_depth: u32,
+}
+
+impl Traced {
+    pub fn new(
+        dictionary: &Dictionary,
+        sample: &Sample,
+        min_depth: u32,
+        job: &Job,
+    ) -> Result<Self> {
+        let mut found = Vec::with_capacity(sample.range.len() / 128);
+        let rest = trace(dictionary.matcher(), sample, &mut found, job)?;
+        Ok(Self {
+            found,
+            rest,
+            letters: sample.letters,
+            min_depth,
+        })
+    }
+}
+
+/// Where a builder gets its samples.
+pub trait Feed: Sync {
+    /// Loads sample `row` and matches it against the frozen text. Called on several threads.
+    fn trace(&self, dictionary: &Dictionary, row: usize, job: &Job) -> Result<Traced>;
+
+    /// Asked before each batch: how many bases it may hold. None stops the builder.
+    fn bases_per_batch(&self, dictionary: &Dictionary) -> Option<usize>;
+}
+
+/// Whole samples, with no limit on memory. Each thread has its own loader.
+struct Whole<'a>(Vec<Mutex<Loader<'a>>>);
+
+impl Feed for Whole<'_> {
+    fn trace(&self, dictionary: &Dictionary, row: usize, job: &Job) -> Result<Traced> {
+        let loader = &self.0[rayon::current_thread_index().unwrap_or(0)];
+        let mut loader = loader.lock().unwrap_or_else(PoisonError::into_inner);
+        let (sample, min_depth) = loader.load(row, job)?;
+        job.advance(1);
+        Traced::new(dictionary, &sample, min_depth, job)
+    }
+
+    fn bases_per_batch(&self, _: &Dictionary) -> Option<usize> {
+        Some(usize::MAX)
+    }
 }
 
 pub struct Builder {
-    dictionary: Dictionary,
-    names: Vec<String>,
-    facts: Vec<SampleFacts>,
-    edges: Vec<Edges>,
+    pub dictionary: Dictionary,
+    pub names: Vec<String>,
+    pub facts: Vec<SampleFacts>,
+    pub edges: Vec<Edges>,
 }
 
 impl Builder {
@@ -72,59 +116,46 @@ impl Builder {
             refuse!("an index holds at most {MAX_SAMPLES} samples.");
         }
         let loader = || Mutex::new(Loader::new(samples, self.dictionary.shape, filter));
-        let loaders: Vec<_> = std::iter::repeat_with(loader)
-            .take(rayon::current_num_threads())
-            .collect();
+        let loaders = std::iter::repeat_with(loader).take(rayon::current_num_threads());
+        self.feed(0..samples.len(), &Whole(loaders.collect()), job)?;
+        self.names.extend(samples.names());
+        Ok(())
+    }
+
+    /// Adds the samples `rows`, less their names, until the feed stops it.
+    /// Returns the first row that was not added.
+    pub fn feed(&mut self, rows: Range<usize>, feed: &impl Feed, job: &Job) -> Result<usize> {
         let (mut done, mut bases, mut previous) = (0, 0, Vec::new());
-        while done < samples.len() {
+        while done < rows.len() {
+            let Some(allowed) = feed.bases_per_batch(&self.dictionary) else {
+                break;
+            };
             // Early samples bring the most new k-mers, so early batches are small.
-            let fitting = BASES_PER_BATCH * done / (bases + 1);
-            let size = (done / 2).min(fitting).max(if done == 0 { 1 } else { 2 });
-            let batch = done..samples.len().min(done + size);
-            let mut traced = self.trace(&loaders, batch.clone(), job)?;
+            let fitting = allowed.min(BASES_PER_BATCH) * done / (bases + 1);
+            let size = (done / 2)
+                .min(fitting)
+                .max(if done == 0 { 1 } else { 2 })
+                .min(rows.len() - done);
+            let batch = (rows.start + done..rows.start + done + size)
+                .into_par_iter()
+                .with_max_len(size / 256 + 1);
+            let traced: Vec<_> = batch
+                .map(|row| feed.trace(&self.dictionary, row, job))
+                .collect();
+            // Of several bad files, the first is reported.
+            let mut traced = traced.into_iter().collect::<Result<Vec<_>>>()?;
             // Adding is one thread's work. The others tidy the batch before meanwhile.
             let (added, tidied) = rayon::join(
-                || absorb(&mut self.dictionary, &mut traced, done, samples.len(), job),
+                || absorb(&mut self.dictionary, &mut traced, done, rows.len(), job),
                 || tidy(std::mem::take(&mut previous)),
             );
             added?;
             self.record(tidied);
             bases += traced.iter().map(|sample| sample.letters).sum::<usize>();
-            (done, previous) = (batch.end, traced);
+            (done, previous) = (done + size, traced);
         }
         self.record(tidy(previous));
-        self.names.extend(samples.names());
-        Ok(())
-    }
-
-    fn trace(
-        &self,
-        loaders: &[Mutex<Loader>],
-        batch: Range<usize>,
-        job: &Job,
-    ) -> Result<Vec<Traced>> {
-        let trace_row = |row| {
-            let loader = &loaders[rayon::current_thread_index().unwrap_or(0)];
-            let mut loader = loader.lock().unwrap_or_else(PoisonError::into_inner);
-            let (sample, min_depth) = loader.load(row, job)?;
-            let mut found = Vec::with_capacity(sample.range.len() / 128);
-            let rest = trace(self.dictionary.matcher(), &sample, &mut found, job)?;
-            job.advance(1);
-            Ok(Traced {
-                found,
-                rest,
-                letters: sample.letters,
-                min_depth,
-            })
-        };
-        let rows_per_task = batch.len() / 256 + 1;
-        let traced: Vec<_> = batch
-            .into_par_iter()
-            .with_max_len(rows_per_task)
-            .map(trace_row)
-            .collect();
-        // Of several bad files, the first is reported.
-        traced.into_iter().collect()
+        Ok(rows.start + done)
     }
 
     fn record(&mut self, (edges, facts): (Vec<Edges>, Vec<SampleFacts>)) {
@@ -140,18 +171,16 @@ impl Builder {
             edges,
         } = self;
         let (shape, text) = (dictionary.shape, dictionary.into_text());
-        let (blocks, patterns) = blocks::cut(&edges, text.len(), job)?;
-        let (text, blocks, patterns) =
-            (text.into_words().into(), blocks.into(), Arc::new(patterns));
-        Ok(Index {
+        let (blocks, patterns) =
+            blocks::cut(&edges, text.len(), usize::MAX, job)?.unwrap_or_default();
+        Ok(Index::new(
             shape,
             names,
             facts,
-            patterns,
-            text,
+            text.into_words(),
             blocks,
-            table: Default::default(),
-        })
+            patterns,
+        ))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::input::{Records, Sample, Samples};
 use crate::{Job, Result};
 
 /// Deeper k-mers share the spectrum's last bin.
-const SPECTRUM_LEN: usize = 1 << 12;
+pub const SPECTRUM_LEN: usize = 1 << 12;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadFilter {
@@ -126,7 +126,7 @@ fn depths(intervals: Vec<Interval>) -> impl Iterator<Item = (Range<usize>, u32)>
 ///
 /// It is 1, which keeps everything, unless a fifth of all k-mers read lie beyond: contigs and thin
 /// coverage have no second peak.
-fn valley(spectrum: &[u64]) -> u32 {
+pub fn valley(spectrum: &[u64]) -> u32 {
     let depth = (1..spectrum.len() - 1)
         .find(|&depth| spectrum[depth] <= spectrum[depth + 1])
         .unwrap_or(1);

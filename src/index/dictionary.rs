@@ -19,6 +19,8 @@ pub struct Dictionary {
     pub n_kmers: usize,
     /// A guess at the final number of k-mers, which saves rebuilding the table on the way there.
     pub expected: usize,
+    /// The most k-mers that the table should make room for ahead of need.
+    pub most: usize,
     table: Table,
 }
 
@@ -38,6 +40,7 @@ impl Dictionary {
             text,
             n_kmers,
             expected: 0,
+            most: usize::MAX,
             table,
         })
     }
@@ -83,6 +86,7 @@ impl Dictionary {
     fn grow(&mut self, job: &Job) -> Result<()> {
         let now = self.n_kmers.max(1024);
         let capacity = self.expected.clamp(2 * now, (8 * now).max(1 << 23));
+        let capacity = capacity.min(self.most.max(now + now / 4));
         // The old table goes first, so that the two are never held at once.
         self.table = Table::build(&[], self.shape, std::iter::empty(), 0, job)?;
         self.table = Table::build(

@@ -4,11 +4,12 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_read_unaligned};
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
 use super::store::Store;
 use super::{Index, Patterns, SampleFacts, Shape, text};
@@ -21,6 +22,8 @@ compile_error!("index files are little-endian, and are mapped as they are");
 pub const MAGIC: [u8; 8] = *b"KMERITIX";
 const VERSION: u32 = 1;
 const ALIGN: usize = 8;
+const DAMAGED: &str =
+    "the index is truncated or damaged. Copy it again, or rebuild it with `kmerit index`.";
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -40,7 +43,7 @@ impl Index {
         file.flush()
     }
 
-    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let names = self.names.concat();
         let name_lengths: Vec<u64> = self.names.iter().map(|name| name.len() as u64).collect();
         let sections: [&[u8]; 8] = [
@@ -72,6 +75,11 @@ impl Index {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_at(path, None)
+    }
+
+    /// Opens the index that fills a file, or only `bytes` of it, which must start aligned.
+    pub fn open_at(path: &Path, bytes: Option<Range<u64>>) -> Result<Self> {
         let name = path.display();
         let unreadable = |error| {
             Error::Input(format!(
@@ -79,9 +87,18 @@ impl Index {
             ))
         };
         let file = File::open(path).map_err(unreadable)?;
+        let mut options = MmapOptions::new();
+        if let Some(bytes) = bytes {
+            if bytes.is_empty() || bytes.end > file.metadata().map_err(unreadable)?.len() {
+                refuse!("{name}: {DAMAGED}");
+            }
+            options
+                .offset(bytes.start)
+                .len((bytes.end - bytes.start) as usize);
+        }
         // SAFETY: the map is sound while nobody changes the file. kmerit never does: it writes a
         // new file and renames it, which leaves this one's contents as they are.
-        let map = Arc::new(unsafe { Mmap::map(&file) }.map_err(unreadable)?);
+        let map = Arc::new(unsafe { options.map(&file) }.map_err(unreadable)?);
         if !map.starts_with(&MAGIC) {
             refuse!(
                 "{name}: this is not a kmerit index, or its start is damaged. Build one with `kmerit index`."
@@ -100,9 +117,7 @@ impl Index {
             .filter(Self::is_sound)
         {
             Some(index) => Ok(index),
-            None => refuse!(
-                "{name}: the index is truncated or damaged. Copy it again, or rebuild it with `kmerit index`."
-            ),
+            None => refuse!("{name}: {DAMAGED}"),
         }
     }
 

@@ -3,9 +3,9 @@
 //! The k-mers lie in one text, each once, and a k-mer's position there is its identity. Blocks cut
 //! the text into stretches of one pattern, and each distinct pattern is stored once.
 
-mod blocks;
+pub mod blocks;
 mod build;
-mod depth;
+pub mod depth;
 mod dictionary;
 mod file;
 mod kmer;
@@ -13,10 +13,10 @@ mod memory;
 mod parts;
 mod patterns;
 mod query;
-mod runs;
+pub mod runs;
 mod store;
 mod table;
-mod text;
+pub mod text;
 mod trace;
 mod words;
 
@@ -25,11 +25,12 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 
-pub use build::Builder;
+pub use build::{Builder, Feed, Traced};
 pub use depth::{Loader, ReadFilter};
+pub use dictionary::{Dictionary, Interval};
 pub use file::MAGIC;
 pub use kmer::{Kmer, MAX_K, Shape};
-pub use patterns::{Pattern, Patterns, ones};
+pub use patterns::{Distinct, Pattern, Patterns, ones};
 pub use words::{MAX_TABLE_K, WordCounts, count_words, spell_word};
 
 use crate::input::Window;
@@ -75,6 +76,30 @@ pub struct Index {
 }
 
 impl Index {
+    pub fn new(
+        shape: Shape,
+        names: Vec<String>,
+        facts: Vec<SampleFacts>,
+        text: Vec<Window>,
+        blocks: Vec<Block>,
+        patterns: Patterns,
+    ) -> Self {
+        let (text, blocks, patterns) = (text.into(), blocks.into(), Arc::new(patterns));
+        Self {
+            shape,
+            names,
+            facts,
+            patterns,
+            text,
+            blocks,
+            table: OnceLock::new(),
+        }
+    }
+
+    pub fn text(&self) -> &[Window] {
+        &self.text
+    }
+
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }

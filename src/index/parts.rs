@@ -1,7 +1,5 @@
 //! Taking some of an index's k-mers out, and joining indexes that share none.
 
-use std::sync::Arc;
-
 use super::patterns::{Distinct, Patterns, ones};
 use super::{Block, Index, SampleFacts, text};
 use crate::input::Packed;
@@ -51,15 +49,8 @@ impl Copy {
     }
 
     fn finish(self, like: &Index, facts: Vec<SampleFacts>, patterns: Patterns) -> Index {
-        Index {
-            shape: like.shape,
-            names: like.names.clone(),
-            facts,
-            patterns: Arc::new(patterns),
-            text: self.text.into_words().into(),
-            blocks: self.blocks.into(),
-            table: Default::default(),
-        }
+        let (names, text) = (like.names.clone(), self.text.into_words());
+        Index::new(like.shape, names, facts, text, self.blocks, patterns)
     }
 }
 

@@ -78,6 +78,10 @@ impl Patterns {
         self.n_samples
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.heads) + size_of_val(&*self.lists) + size_of_val(&*self.rows)
+    }
+
     /// Words in a row of bits.
     pub fn row_len(&self) -> usize {
         self.n_samples.div_ceil(64)
@@ -228,6 +232,10 @@ impl Distinct {
     /// `list` is scratch space.
     pub fn insert_row(&mut self, row: &[u64], count: usize, list: &mut Vec<u32>) -> u32 {
         self.insert(self.patterns.encode(row, count, list))
+    }
+
+    pub fn patterns(&self) -> &Patterns {
+        &self.patterns
     }
 
     pub fn into_patterns(self) -> Patterns {

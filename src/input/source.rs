@@ -1,7 +1,7 @@
 //! Opening an input as plain bytes, whatever its compression and whether or not it can be reread.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
@@ -63,6 +63,8 @@ impl Source {
             .utf8_passthru(true)
             .strip_bom(true)
             .build(plain);
+        // The format is told from the first read, which must not be a short one.
+        let text = with_head(text).map_err(|error| self.failed(&error))?;
         Ok(BufReader::with_capacity(BUFFER, text))
     }
 
@@ -94,11 +96,17 @@ impl Source {
     }
 }
 
+/// The same bytes, with the first few already in hand.
+fn with_head<R: Read>(mut input: R) -> io::Result<Chain<Cursor<Vec<u8>>, R>> {
+    let mut head = Vec::with_capacity(8);
+    input.by_ref().take(8).read_to_end(&mut head)?;
+    Ok(Cursor::new(head).chain(input))
+}
+
 /// Tells the compression by its magic bytes. Every decoder reads on through several members.
-fn decompress<'a>(mut raw: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
-    let mut magic = Vec::new();
-    raw.by_ref().take(6).read_to_end(&mut magic)?;
-    let whole = Cursor::new(magic.clone()).chain(raw);
+fn decompress<'a>(raw: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
+    let whole = with_head(raw)?;
+    let magic = whole.get_ref().0.get_ref().clone();
     Ok(match magic[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
         // pzstd opens with a skippable frame.
@@ -108,7 +116,7 @@ fn decompress<'a>(mut raw: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>>
             Box::new(decoder)
         }
         [b'B', b'Z', b'h', ..] => Box::new(bzip2::read::MultiBzDecoder::new(whole)),
-        [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
             Box::new(liblzma::read::XzDecoder::new_multi_decoder(whole))
         }
         _ => Box::new(whole),

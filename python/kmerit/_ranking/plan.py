@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from kmerit import _core
-from kmerit._building import depth_notes
+from kmerit._building import Reads, depth_notes
 from kmerit._errors import InputError
 from kmerit._families import Extents, Parsed
 from kmerit._inputs import Inputs
@@ -87,6 +87,8 @@ class Plan:
         inputs, settings, features = self.inputs, self.settings, self.features
         sequences, stranded = inputs.cohort.sequences, features.stranded
         needs_patterns = settings.collapse or self._tests or features.only is not None
+        # Only an index records what was done to read sets.
+        needs_patterns |= inputs.reads != Reads()
         if sequences is not None and k <= _core.MAX_TABLE_K and not needs_patterns:
             for outcome in outcomes:
                 screen = rank_words(sequences, outcome.classes, k, stranded, inputs.reads, settings)

@@ -1,6 +1,7 @@
 """The command line. Each command is a thin call to the function with the same option names."""
 
 import os
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -18,7 +19,7 @@ _COMMANDS = (
     *("index", "query", "export", "merge", "demo"),
 )
 
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 130, 143
 
 
 class _Commands(click.Group):
@@ -36,6 +37,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+        # A job scheduler's signal then removes temporary files, as Ctrl-C does.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
         try:
             check_cpu()
             return super().invoke(ctx)

@@ -1,0 +1,34 @@
+# Needs Python 3.11 or later and Rust. Everything else is installed into .venv.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint bench dist
+
+demo: build
+	$(BIN)/kmerit demo
+
+test: build
+	cargo test --release
+	$(BIN)/pytest
+
+lint: build
+	cargo fmt --check
+	cargo clippy --release --all-targets --features python -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+bench: build
+	$(BIN)/python benches/all.py
+
+dist: .venv/.installed
+	$(BIN)/maturin build --release --sdist --out dist
+
+build: .venv/.installed
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --extras dev
+
+.venv/.installed:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip maturin
+	touch $@
