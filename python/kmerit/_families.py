@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._checks import fraction, whole
 from kmerit._errors import InputError
 from kmerit._running import thread_count
 
@@ -45,7 +45,7 @@ class Extents:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            check = _whole_set if field.name == "anchored_ranges" else _whole
+            check = _whole_set if field.name == "anchored_ranges" else whole
             object.__setattr__(self, field.name, check(field.name, getattr(self, field.name)))
 
 
@@ -106,8 +106,7 @@ def search(
         raise ValueError("in_a and in_b must be disjoint masks over the samples.")
     if not 0 < sought < math.inf:
         raise InputError(f"sought must be above 0, got {sought}.")
-    if not 0 <= min_frequency <= 0.5:
-        raise InputError(f"min_frequency must be from 0 to 0.5, got {min_frequency}.")
+    min_frequency = fraction("min_frequency", min_frequency, 0.5)
     rows = [np.flatnonzero(mask).tolist() for mask in (in_a, in_b)]
     found = _core.search_family(
         sequences,
@@ -116,14 +115,14 @@ def search(
         _whole_set("k", PAIR_LENGTH if k is None else k),
         stranded,
         extents or Extents(),
-        _whole("top", top),
+        whole("top", top),
         class_prior,
         sought,
         causal_prior,
         shape,
         # 0.07 × 100 is a hair above 7 in floating point.
         math.ceil(min_frequency * sum(map(len, rows)) - 1e-9),
-        None if budget is None else _whole("budget", budget, least=1),
+        None if budget is None else whole("budget", budget, least=1),
         thread_count(threads),
     )
     return [Found(**values) for values in found]
@@ -148,14 +147,8 @@ def presence(
     return _core.feature_presence(sequences, list(features), stranded, thread_count(threads))
 
 
-def _whole(name: str, value: object, least: int = 0) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) < 2**63:
-        raise InputError(f"{name} must be a whole number, {least} or more, got {value!r}.")
-    return int(value)
-
-
 def _whole_set(name: str, values: int | Sequence[int]) -> tuple[int, ...]:
-    distinct = {_whole(name, value) for value in np.ravel(values).tolist()}
+    distinct = {whole(name, value) for value in np.ravel(values).tolist()}
     if not distinct:
         raise InputError(f"{name} needs at least one value.")
     return tuple(sorted(distinct))

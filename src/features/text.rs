@@ -72,10 +72,17 @@ impl Text {
     #[inline(always)]
     pub fn gather(&self, start: usize, offsets: &[usize]) -> [u32; LANES] {
         let mut codes = [0; LANES];
-        for offset in offsets {
-            let bases = &self.letters[start + offset..][..LANES];
+        // Four bases fill a byte, so most of the work fits in one register.
+        for group in offsets.rchunks(4).rev() {
+            let mut bytes = [0_u8; LANES];
+            for offset in group {
+                let bases = &self.letters[start + offset..][..LANES];
+                for lane in 0..LANES {
+                    bytes[lane] = bytes[lane] << 2 | bases[lane];
+                }
+            }
             for lane in 0..LANES {
-                codes[lane] = codes[lane] << 2 | u32::from(bases[lane]);
+                codes[lane] = codes[lane] << 8 | u32::from(bytes[lane]);
             }
         }
         codes
