@@ -197,7 +197,7 @@ def _combine(
     if name == "region":
         cells = owners * len(_REGIONS) + values
         bases = np.bincount(cells, lengths, count * len(_REGIONS)).reshape(count, len(_REGIONS))
-        return pl.Series(_REGIONS)[bases.argmax(axis=1)]
+        return pl.Series(_REGIONS).gather(bases.argmax(axis=1))
     if name in ("gc", "complexity"):
         means = np.bincount(owners, values * lengths, count) / np.bincount(owners, lengths, count)
         return pl.Series(means.round(9))  # The order of a sum must not break a tie between ranks.
@@ -261,7 +261,9 @@ def _facts(table: Table, name: str, kind: str) -> pl.Series:
     if not filled:
         raise InputError(f"{table.place}: column {quoted(name)} is empty. Fill it or leave it out.")
     if kind != "groups" and {cell.lower() for cell in filled} <= {"true", "false"}:
-        return pl.Series([cell and float(cell.lower() == "true") for cell in cells], dtype=float)
+        return pl.Series(
+            [cell and float(cell.lower() == "true") for cell in cells], dtype=pl.Float64
+        )
     numbers = sum(any(read_number(cell, mark) is not None for mark in ".,") for cell in filled)
     # A few words among numbers, such as "<0.001", are a fault to report and not groups.
     if kind == "groups" or (not kind and 2 * numbers <= len(filled)):

@@ -39,7 +39,7 @@ class ForestMatrix:
             )
         if names is not None and len(names) != len(rows):
             raise InputError(f"There are {len(names)} names for {len(rows)} features.")
-        stored = (np.require(rows, requirements="CA"), n_samples)
+        stored = (np.require(rows, requirements=["C", "A"]), n_samples)
         everyone = np.arange(n_samples, dtype=np.uint32)
         return cls(stored, everyone, len(rows), None if names is None else list(names))
 
@@ -48,7 +48,7 @@ class ForestMatrix:
         """Convert samples × features, dense or sparse: to bits if binary, else to float32."""
         n_samples, n_features = X.shape
         stored: Any
-        if sparse.issparse(X):
+        if isinstance(X, sparse.sparray | sparse.spmatrix):
             X = sparse.csc_array(X, copy=True)
             X.sum_duplicates()
             X.eliminate_zeros()
@@ -69,7 +69,7 @@ class ForestMatrix:
 
 def _float32(values: NDArray[Any]) -> NDArray[np.float32]:
     with np.errstate(over="ignore"):  # The core refuses the infinities that result.
-        return np.require(values, np.float32, requirements="CA")
+        return np.require(values, np.float32, requirements=["C", "A"])
 
 
 def _pack_dense(X: NDArray[Any]) -> NDArray[np.uint64] | None:
@@ -120,7 +120,7 @@ class Trees(NamedTuple):
             array = np.asarray(arrays.get(name))
             if array.ndim != 1 or not np.can_cast(array.dtype, dtype, "equiv"):
                 raise InputError(f"The forest's array {name!r} is damaged. Train the model again.")
-            checked.append(np.require(array, dtype, requirements="CA"))
+            checked.append(np.require(array, dtype, requirements=["C", "A"]))
         return cls(*checked)
 
     def split_counts(self, n_features: int) -> NDArray[np.int64]:

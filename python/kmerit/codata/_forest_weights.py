@@ -81,6 +81,10 @@ def fit_split_rates(counts: Floats, terms: Sequence[Term], seed: int) -> SplitRa
     return SplitRates(fitted / fitted.sum(), dispersion, pl.concat(curves))
 
 
+def _dense(matrix: Any) -> Floats:
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+
+
 def _variance(mean: Floats) -> Floats:
     return np.maximum(mean * (1 - mean), 1e-300)
 
@@ -109,8 +113,7 @@ class _Regression:
         width = ends[-1]
         self.design: Any
         if width <= _MAX_DENSE:
-            dense = [block.toarray() if sparse.issparse(block) else block for block in blocks]
-            self.design = np.asfortranarray(np.hstack(dense))
+            self.design = np.asfortranarray(np.hstack([_dense(block) for block in blocks]))
         else:
             self.design = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
 
@@ -157,8 +160,7 @@ class _Regression:
         return theta
 
     def gram(self, weights: Floats) -> Floats:
-        gram = self.design.T @ (self.design * weights[:, None])
-        return np.asarray(gram.toarray() if sparse.issparse(gram) else gram)
+        return _dense(self.design.T @ (self.design * weights[:, None]))
 
     def _step(self, curvature: Floats, slope: Floats, theta: Floats) -> Floats:
         """The Newton step that keeps θ within its bounds, by bounded least squares."""
