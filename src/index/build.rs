@@ -192,6 +192,7 @@ fn absorb(
     total: usize,
     job: &Job,
 ) -> Result<()> {
+    dictionary.parallel = true;
     for (row, sample) in (first..).zip(batch) {
         let (before, rest) = (dictionary.n_kmers, std::mem::take(&mut sample.rest));
         dictionary.expected = dictionary

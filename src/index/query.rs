@@ -40,7 +40,7 @@ impl Index {
         let pieces = self.blocks().chunk_by(|a, b| a.end == b.start);
         let pieces = pieces.map(|piece| piece[0].range().start..piece[piece.len() - 1].range().end);
         let n_kmers = pieces.clone().map(|piece| piece.len()).sum();
-        let table = Table::build(&self.text, self.shape, pieces, n_kmers, job)?;
+        let table = Table::build(&self.text, self.shape, pieces, n_kmers, false, job)?;
         Ok(self.table.get_or_init(|| table))
     }
 

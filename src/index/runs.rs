@@ -12,7 +12,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::kmer::{Kmer, Shape};
-use super::memory::{Pages, prefetch, slot};
+use super::memory::{prefetch, slot};
 use super::text;
 use crate::input::Window;
 use crate::{Job, Result};
@@ -71,7 +71,39 @@ pub fn join(
     Ok(runs)
 }
 
-/// The positions of nodes that occur more than once, and a harmless few that only hash alike.
+/// A Bloom filter whose bits for one hash share a word.
+struct Filter(Vec<u64>);
+
+impl Filter {
+    fn new(bits: usize) -> Self {
+        Self(vec![0; bits / 64 + 1])
+    }
+
+    #[inline(always)]
+    fn word(&mut self, hash: u64) -> &mut u64 {
+        let at = slot(hash, self.0.len());
+        &mut self.0[at]
+    }
+
+    #[inline(always)]
+    fn bits(hash: u64) -> u64 {
+        [6, 12, 18, 24]
+            .iter()
+            .fold(0, |bits, shift| bits | 1 << (hash >> shift & 63))
+    }
+
+    #[inline(always)]
+    fn may_hold(&mut self, hash: u64) -> bool {
+        Self::bits(hash) & !*self.word(hash) == 0
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, hash: u64) {
+        *self.word(hash) |= Self::bits(hash);
+    }
+}
+
+/// In order, the positions of nodes that occur more than once, and of a harmless few others.
 #[multiversion(targets(
     "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt"
@@ -82,42 +114,42 @@ fn repeated_nodes(
     pieces: &[Range<usize>],
     job: &Job,
 ) -> Result<Vec<usize>> {
-    let n_slots = pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() * 2;
-    let (mut few, mut many);
-    // A slot holds part of a node's hash and its position, which is never 0.
-    let slots: &mut [[u32; 2]] = if n_slots < 1 << 17 {
-        few = vec![[0; 2]; n_slots];
-        &mut few
-    } else {
-        many = Pages::zeroed(n_slots)?;
-        &mut many
-    };
-    let (mut repeated, mut hashes) = (Vec::new(), [0; 64]);
-    for piece in pieces {
-        for start in (piece.start..=piece.end).step_by(64) {
-            job.check()?;
-            let hashes = &mut hashes[..(piece.end + 1 - start).min(64)];
-            node.hash_many(text, start, hashes);
-            hashes
-                .iter()
-                .for_each(|&hash| prefetch(&slots[slot(hash, n_slots)]));
-            for (position, &hash) in (start..).zip(&*hashes) {
-                let (mut at, tag) = (slot(hash, n_slots), (hash >> 8) as u32);
-                while slots[at][1] != 0 && slots[at][0] != tag {
-                    at = if at + 1 == n_slots { 0 } else { at + 1 };
-                }
-                match slots[at][1] {
-                    0 => slots[at] = [tag, position as u32],
-                    earlier => repeated.extend([earlier as usize, position]),
-                }
+    let batches = pieces.iter().flat_map(|piece| {
+        (piece.start..piece.end + 1)
+            .step_by(64)
+            .map(|start| (start, (piece.end + 1 - start).min(64)))
+    });
+    let mut seen = Filter::new(16 * pieces.iter().map(|piece| piece.len() + 1).sum::<usize>());
+    let (mut again, mut hashes) = (Vec::new(), [0; 64]);
+    for (start, n) in batches.clone() {
+        job.check()?;
+        node.hash_many(text, start, &mut hashes[..n]);
+        hashes[..n]
+            .iter()
+            .for_each(|&hash| prefetch(seen.word(hash)));
+        for &hash in &hashes[..n] {
+            if seen.may_hold(hash) {
+                again.push(hash);
+            }
+            seen.insert(hash);
+        }
+    }
+    let mut suspects = Filter::new(128 * again.len());
+    again.into_iter().for_each(|hash| suspects.insert(hash));
+    let mut repeated = Vec::new();
+    for (start, n) in batches {
+        job.check()?;
+        node.hash_many(text, start, &mut hashes[..n]);
+        for (position, &hash) in (start..).zip(&hashes[..n]) {
+            if suspects.may_hold(hash) {
+                repeated.push(position);
             }
         }
     }
     Ok(repeated)
 }
 
-fn split(pieces: &[Range<usize>], mut cuts: Vec<usize>) -> Vec<Range<usize>> {
-    cuts.sort_unstable();
+fn split(pieces: &[Range<usize>], cuts: Vec<usize>) -> Vec<Range<usize>> {
     let mut cuts = cuts.into_iter().peekable();
     let mut segments = Vec::new();
     for piece in pieces {

@@ -2,17 +2,26 @@
 //!
 //! A look-up reads one cache line, which can be prefetched, and a slot costs 5⅓ bytes.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use multiversion::multiversion;
+use rayon::prelude::*;
 
 use super::kmer::Shape;
 use super::memory::{Pages, prefetch, slot};
+use super::patterns::ones;
 use crate::input::Window;
 use crate::{Job, Result};
 
 const SLOTS: usize = 12;
 /// The mean number of slots that may be used. A full bucket overflows into the next.
 const FILL: usize = 9;
+
+/// K-mers that are worth sharing among threads.
+pub const BULK: usize = 1 << 15;
+/// Each thread hashes all of them, which more threads than this would not repay.
+const MOST_REGIONS: usize = 8;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -26,6 +35,13 @@ impl Bucket {
     #[inline(always)]
     fn len(&self) -> usize {
         usize::from(self.tags[15])
+    }
+
+    #[inline(always)]
+    fn push(&mut self, tag: u8, position: u32) {
+        let free = self.len();
+        (self.tags[free], self.positions[free]) = (tag, position);
+        self.tags[15] += 1;
     }
 
     /// A bit for each slot in use whose tag is `tag`.
@@ -47,18 +63,29 @@ pub struct Table {
 
 impl Table {
     /// A table with room for `capacity` k-mers, holding those that start in `pieces` of `text`.
+    /// Only if `parallel` does it use the pool's other threads.
     pub fn build(
         text: &[Window],
         shape: Shape,
-        pieces: impl Iterator<Item = std::ops::Range<usize>>,
+        pieces: impl Iterator<Item = Range<usize>>,
         capacity: usize,
+        parallel: bool,
         job: &Job,
     ) -> Result<Self> {
         let mut table = Self {
             buckets: Pages::zeroed(capacity / FILL + 1)?,
         };
         for piece in pieces {
-            insert_all(&mut table, text, shape, piece, job)?;
+            for start in piece.clone().step_by(BULK) {
+                job.check()?;
+                let starts = start..piece.end.min(start + BULK);
+                if !(parallel
+                    && starts.len() == BULK
+                    && table.insert_if_new(text, shape, starts.clone()))
+                {
+                    insert_all(&mut table, text, shape, starts);
+                }
+            }
         }
         Ok(table)
     }
@@ -111,10 +138,39 @@ impl Table {
         while buckets[at].len() >= SLOTS {
             at = if at + 1 == buckets.len() { 0 } else { at + 1 };
         }
-        let bucket = &mut buckets[at];
-        let free = bucket.len();
-        (bucket.tags[free], bucket.positions[free]) = (tag(hash), position as u32);
-        bucket.tags[15] += 1;
+        buckets[at].push(tag(hash), position as u32);
+    }
+
+    /// Adds the k-mers of the text at `starts` on several threads, if all of them are new and
+    /// distinct. Otherwise it changes nothing, and returns false.
+    pub fn insert_if_new(&mut self, text: &[Window], shape: Shape, starts: Range<usize>) -> bool {
+        let total = self.buckets.len();
+        let share = total.div_ceil(rayon::current_num_threads().min(MOST_REGIONS));
+        let insert = |(number, buckets)| {
+            insert_in_region(
+                Region {
+                    buckets,
+                    first: number * share,
+                    total,
+                },
+                text,
+                shape,
+                starts.clone(),
+            )
+        };
+        let outcomes: Vec<_> = self
+            .buckets
+            .par_chunks_mut(share)
+            .enumerate()
+            .map(insert)
+            .collect();
+        let all_new = outcomes.iter().all(|(all_new, _)| *all_new);
+        if !all_new {
+            for at in outcomes.into_iter().flat_map(|(_, grown)| grown) {
+                self.buckets[at as usize].tags[15] -= 1;
+            }
+        }
+        all_new
     }
 }
 
@@ -122,22 +178,79 @@ impl Table {
     "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt"
 ))]
-fn insert_all(
-    table: &mut Table,
-    text: &[Window],
-    shape: Shape,
-    piece: std::ops::Range<usize>,
-    job: &Job,
-) -> Result<()> {
+fn insert_all(table: &mut Table, text: &[Window], shape: Shape, starts: Range<usize>) {
     let mut hashes = [0; 64];
-    for start in piece.clone().step_by(64) {
-        job.check()?;
-        let hashes = &mut hashes[..(piece.end - start).min(64)];
+    for start in starts.clone().step_by(64) {
+        let hashes = &mut hashes[..(starts.end - start).min(64)];
         shape.hash_many(text, start, hashes);
         hashes.iter().for_each(|&hash| table.prefetch(hash));
         for (position, &hash) in (start..).zip(&*hashes) {
             table.insert(hash, position);
         }
     }
-    Ok(())
+}
+
+/// One thread's share of the buckets.
+struct Region<'a> {
+    buckets: &'a mut [Bucket],
+    /// Its first bucket's number, and the number of all.
+    first: usize,
+    total: usize,
+}
+
+/// Inserts the k-mers whose bucket lies in `region`, up to one that is there already or would
+/// overflow it. Returns whether there was none such, and the buckets that grew.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
+    "x86_64+avx2+bmi1+bmi2+lzcnt"
+))]
+fn insert_in_region(
+    region: Region,
+    text: &[Window],
+    shape: Shape,
+    starts: Range<usize>,
+) -> (bool, Vec<u32>) {
+    const AHEAD: usize = 32;
+    let Region {
+        buckets,
+        first,
+        total,
+    } = region;
+    let (mut ours, mut n, mut hashes) = (vec![(0u32, 0u32, 0u8); starts.len() + 1], 0, [0; 64]);
+    for start in starts.clone().step_by(64) {
+        let hashes = &mut hashes[..(starts.end - start).min(64)];
+        shape.hash_many(text, start, hashes);
+        for (position, &hash) in (start..).zip(&*hashes) {
+            let at = slot(hash, total).wrapping_sub(first);
+            ours[n] = (at as u32, position as u32, tag(hash));
+            n += usize::from(at < buckets.len());
+        }
+    }
+    let mut grown = Vec::with_capacity(n);
+    let word = |position: u32| shape.canonical(shape.read(text, position as usize));
+    for (i, &(home, position, tag)) in ours[..n].iter().enumerate() {
+        prefetch(
+            buckets
+                .as_ptr()
+                .wrapping_add(ours[n.min(i + AHEAD)].0 as usize),
+        );
+        for at in home.. {
+            let Some(bucket) = buckets.get_mut(at as usize) else {
+                return (false, grown);
+            };
+            let candidates = bucket.matching(tag);
+            if candidates != 0
+                && ones([candidates.into()])
+                    .any(|slot| word(bucket.positions[slot]) == word(position))
+            {
+                return (false, grown);
+            }
+            if bucket.len() < SLOTS {
+                bucket.push(tag, position);
+                grown.push(first as u32 + at);
+                break;
+            }
+        }
+    }
+    (true, grown)
 }

@@ -4,9 +4,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use multiversion::multiversion;
+
 use super::depth::{Loader, ReadFilter};
-use super::kmer::Shape;
-use crate::input::{Sample, Samples};
+use super::kmer::{Kmer, Shape};
+use crate::input::{Sample, Samples, low_bits};
 use crate::{Job, Result, refuse};
 
 /// A thread's table takes 8 MB at this length.
@@ -61,43 +63,60 @@ pub fn count_words(
         empty: 0,
     };
     for (table, empty) in tallies.into_iter().collect::<Result<Vec<_>>>()? {
-        total
-            .counts
-            .iter_mut()
-            .zip(table)
-            .for_each(|(count, slot)| *count += slot.count);
+        for (at, slot) in table.iter().enumerate().filter(|(_, slot)| slot.count > 0) {
+            total.counts[code(at, shape)] += slot.count;
+        }
         total.empty += empty;
     }
     Ok(total)
 }
 
 /// Returns whether the sample has any word.
+///
+/// A word's slot is its two planes side by side, or its twin's if that is lower. Unlike a rolling
+/// code, that is the same few operations at every position, so it is vectorised.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512vl+gfni+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2"
+))]
 fn tally(sample: &Sample, shape: Shape, stamp: u32, table: &mut [Slot]) -> bool {
-    let (mask, top) = (table.len() - 1, 2 * (shape.k - 1));
-    // Set in the reverse complement's code when stranded, so that it is never the smaller.
-    let never = if shape.stranded { usize::MAX } else { 0 };
+    // The words that start at 16 positions lie within 32 bits.
+    const STEP: usize = 16;
+    let (k, mask) = (shape.k as u32, low_bits(shape.k) as u32);
+    let never = if shape.stranded { u32::MAX } else { 0 };
     let mut any = false;
     for starts in sample.kmer_starts(shape.k) {
         any = true;
-        let (mut word, mut twin) = (0, 0);
-        let (first_complete, end) = (starts.start + shape.k - 1, starts.end + shape.k - 1);
-        for start in (starts.start..end).step_by(64) {
-            let mut window = sample.bases.window(start);
-            for position in start..end.min(start + 64) {
-                let base = ((window.hi & 1) << 1 | window.lo & 1) as usize;
-                window = window.map(|bits| bits >> 1);
-                (word, twin) = ((word << 2 | base) & mask, twin >> 2 | (base ^ 3) << top);
-                if position >= first_complete {
-                    let slot = &mut table[word.min(twin | never)];
-                    *slot = Slot {
-                        stamp,
-                        count: slot.count + u32::from(slot.stamp != stamp),
-                    };
-                }
+        for start in starts.clone().step_by(STEP) {
+            let window = sample.bases.window(start);
+            let (hi, lo) = (window.hi as u32, window.lo as u32);
+            let (twin_hi, twin_lo) = ((!hi).reverse_bits(), (!lo).reverse_bits());
+            let cut = |hi: u32, lo: u32, at: u32| (hi >> at & mask) << k | lo >> at & mask;
+            let mut slots = [0; STEP];
+            for (i, slot) in (0..).zip(&mut slots) {
+                *slot = cut(hi, lo, i).min(cut(twin_hi, twin_lo, 32 - k - i) | never);
+            }
+            for &slot in &slots[..(starts.end - start).min(STEP)] {
+                let slot = &mut table[slot as usize];
+                *slot = Slot {
+                    stamp,
+                    count: slot.count + u32::from(slot.stamp != stamp),
+                };
             }
         }
     }
     any
+}
+
+/// The code of the word that has this slot.
+fn code(slot: usize, shape: Shape) -> usize {
+    let word = shape.canonical(Kmer {
+        hi: slot as u64 >> shape.k,
+        lo: slot as u64 & low_bits(shape.k),
+    });
+    (0..shape.k).fold(0, |code, i| {
+        code << 2 | (word.hi >> i & 1) << 1 | word.lo >> i & 1
+    }) as usize
 }
 
 pub fn spell_word(code: u32, k: usize) -> String {

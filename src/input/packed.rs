@@ -84,6 +84,7 @@ impl Packed {
         Self { words, len }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -92,6 +93,7 @@ impl Packed {
         self.len == 0
     }
 
+    #[inline]
     pub fn words(&self) -> &[Window] {
         &self.words
     }
@@ -189,9 +191,11 @@ impl Packed {
         }
     }
 
-    #[inline(always)]
-    pub fn set_ok(&mut self, position: usize) {
-        self.words[position / 64].ok |= 1 << (position % 64);
+    pub fn truncate(&mut self, len: usize) {
+        self.words.truncate(len / 64 + 1);
+        self.words[len / 64] = self.words[len / 64].map(|bits| bits & low_bits(len % 64));
+        self.words.push(Window::default());
+        self.len = len;
     }
 
     /// The maximal stretches of `ok` positions within `range`.
@@ -215,6 +219,7 @@ impl Packed {
     }
 
     /// The first position in `from..end` whose `ok` bit differs from `skipped`, else `end`.
+    #[inline]
     fn seek(&self, from: usize, end: usize, skipped: u64) -> usize {
         let mut word = from / 64;
         let mut found = (self.words[word].ok ^ skipped) & !low_bits(from % 64);
