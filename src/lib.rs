@@ -4,6 +4,7 @@
 pub mod annotate;
 pub mod error;
 pub mod features;
+pub mod find;
 pub mod forest;
 pub mod index;
 pub mod input;

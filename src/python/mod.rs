@@ -2,6 +2,7 @@
 
 mod annotate;
 mod features;
+mod find;
 mod forest;
 mod index;
 mod merit;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CPU_RUNS_POLARS", cpu_runs_polars())?;
     annotate::register(module)?;
     features::register(module)?;
+    find::register(module)?;
     forest::register(module)?;
     index::register(module)?;
     merit::register(module)?;

@@ -1,5 +1,6 @@
 from .annotate import *  # noqa: F403
 from .features import *  # noqa: F403
+from .find import *  # noqa: F403
 from .forest import *  # noqa: F403
 from .index import *  # noqa: F403
 from .merit import *  # noqa: F403

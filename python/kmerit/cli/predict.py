@@ -1,0 +1,41 @@
+"""``kmerit predict``."""
+
+from typing import Any
+
+import click
+
+import kmerit
+from kmerit.cli._common import Run
+from kmerit.cli._model_options import matrix, prevalence, stop_at
+from kmerit.cli._options import options
+
+
+@click.command()
+@click.argument("model")
+@click.argument("sequences", nargs=-1)
+@options("samples")
+@matrix
+@click.option(
+    "--per-file/--per-record",
+    default=None,
+    help="Whether a file is one sample, or each record is. [default: as in training]",
+)
+@prevalence
+@stop_at
+@click.option(
+    "--contributions", metavar="FILE", help="bayes: write what each feature added for each sample."
+)
+@options("READS output summary quiet threads")
+def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
+    """Classify new samples with a trained model.
+
+    \b
+    kmerit predict model.kmm isolate1.fa isolate2.fq.gz
+    kmerit predict model.kmm genomes/
+    kmerit predict model.kmm --samples S.tsv
+    kmerit predict model.kmm --matrix X.tsv
+    """
+    if not (sequences or given["samples"] or given["matrix"]):
+        raise click.UsageError("Give sequences, a table with --samples, or --matrix.")
+    run = Run(given)
+    run.finish(kmerit.load(model).predict(*sequences, **run.options, summary=run.summary))

@@ -1,0 +1,150 @@
+"""The log-odds classifier as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kmerit import _core
+from kmerit._bits import Mask, pack
+from kmerit._errors import InputError
+from kmerit._running import thread_count
+from kmerit.codata._validation import check_classes, check_features
+from kmerit.models import _sequential
+from kmerit.models._numbers import Floats, Indices, blocks, expit
+from kmerit.models._pool import Pool
+from kmerit.models._settings import Screening, Settings, StopAt, decision
+
+
+class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Adds the log odds of binary features, one after another, to the prior's.
+
+    X is any matrix of 0 and 1, dense or sparse. Class A is ``classes_[1]``.
+
+    Parameters
+    ----------
+    select : int, optional
+        The most features to keep: by default 30, or 100 with `plain_sum`.
+    plain_sum : bool, default=False
+        Add the top features as if they were independent. By default each is chosen, and weighed,
+        given those before it.
+    prevalence : float, optional
+        The share of class A among future samples. By default, that of the training set.
+    stop_at : pair of float, optional
+        A prediction stops once its probability leaves this range, such as ``(0.001, 0.999)``.
+    class_prior, sought, causal_prior : float
+        As in `kmerit.scan`, with X's columns as the features screened. If they are the survivors
+        of an earlier screen, set `causal_prior` to that screen's.
+    threads : int, optional
+    random_state : int, default=0
+        Seeds the folds that decide on weak features.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    selected_ : ndarray of int
+        The columns in use, in order.
+    if_present_, if_absent_ : ndarray
+        What each of them adds to the log odds.
+    p_causal_ : ndarray
+
+    Examples
+    --------
+    >>> X = [[1, 0]] * 20 + [[0, 0]] * 20
+    >>> LogOddsClassifier().fit(X, ["sick"] * 20 + ["well"] * 20).predict([[1, 0]]).tolist()
+    ['sick']
+    """
+
+    def __init__(
+        self,
+        *,
+        select: int | None = None,
+        plain_sum: bool = False,
+        prevalence: float | None = None,
+        stop_at: StopAt = None,
+        class_prior: float = 0.5,
+        sought: float = 10,
+        causal_prior: float | None = None,
+        threads: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.select = select
+        self.plain_sum = plain_sum
+        self.prevalence = prevalence
+        self.stop_at = stop_at
+        self.class_prior = class_prior
+        self.sought = sought
+        self.causal_prior = causal_prior
+        self.threads = threads
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose the features and their log odds."""
+        threads = thread_count(self.threads)
+        settings = Settings(self.select, self.plain_sum, None, self.random_state, threads)
+        screening = Screening(self.class_prior, self.sought, self.causal_prior, 0.0, threads)
+        decision(self.prevalence, self.stop_at)
+        X = self._checked(X, reset=True)
+        n, p = X.shape
+        self.classes_, codes = check_classes(y, n)
+        rows = np.vstack([pack(_present(X[:, block]).T) for block in blocks(p, 8 * n)])
+        pool = Pool([_core.Patterns.from_rows(rows, n)], codes == 1, codes == 0, screening)
+        self._rule, self.selected_ = _sequential.fit(pool, np.arange(n), settings)
+        self._frequency = float(codes.mean())
+        self.if_present_, self.if_absent_ = self._rule.present, self._rule.absent
+        self.p_causal_ = self._rule.p_causal
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of ``classes_[1]`` for each row of X."""
+        _, totals, used = self._walk(X)
+        return totals[np.arange(len(used)), used]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of ``classes_``, with shape (n_samples, 2)."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The more probable class of each row of X."""
+        positive = self.decision_function(X) > 0
+        return np.asarray(self.classes_[positive.astype(np.intp)])
+
+    def features_used(self, X: Any) -> Indices:
+        """How many of ``selected_`` each row of X needs to reach a threshold."""
+        return self._walk(X)[2]
+
+    def contributions(self, X: Any) -> Floats:
+        """What each of ``selected_`` adds for each row of X: 0 once the row has stopped."""
+        terms, _, used = self._walk(X)
+        return np.where(np.arange(terms.shape[1]) < used[:, None], terms, 0.0)
+
+    def _walk(self, X: Any) -> tuple[Floats, Floats, Indices]:
+        check_is_fitted(self, "selected_")
+        present = _present(self._checked(X, reset=False)[:, self.selected_])
+        how = decision(self.prevalence, self.stop_at)
+        return self._rule.walk(present, how.shift(self._frequency), how.stop_at)
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        X = check_features(self, X, reset=reset)
+        return X if isinstance(X, np.ndarray) else sparse.csc_array(X)
+
+
+def _present(X: Any) -> Mask:
+    values = X if isinstance(X, np.ndarray) else X.toarray()
+    present: Mask = values == 1
+    if len(odd := values[~present & (values != 0)]):
+        raise InputError(
+            f"X must hold only 0 and 1, but has {odd[0]:g}. Threshold it first, for example "
+            "with sklearn.preprocessing.Binarizer."
+        )
+    return present

@@ -1,0 +1,62 @@
+"""The estimators of `kmerit.codata`: set up from a task, and turned into rules once fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from kmerit.codata import CoDataForestClassifier, GroupElasticNetClassifier, GroupRidgeClassifier
+from kmerit.models._fitting import Task
+from kmerit.models._folds import deal
+from kmerit.models._numbers import Floats, Indices
+from kmerit.models._rules import ForestRule, LinearRule
+
+_TUNING_FOLDS = 10
+
+
+def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
+    """Group ridge or the group elastic net. `more` overrides what the task sets."""
+    settings, units = task.settings, task.units[task.samples]
+    options = {
+        "codata_columns": None if codata is None else task.codata_columns,
+        "select": settings.select,
+        "random_state": settings.random_state,
+    }
+    if 1 < len(np.unique(units)) < len(units):
+        folds = deal(task.is_a, units, _TUNING_FOLDS, settings.seed)
+        sides = [(folds != fold, folds == fold) for fold in range(folds.max() + 1)]
+        splits = [tuple(map(np.flatnonzero, s)) for s in sides if np.ptp(task.is_a[s[0]] * 1)]
+        options["cv"] = splits or None
+    if method == "enet":
+        return GroupElasticNetClassifier(codata, **options | more)
+    return GroupRidgeClassifier(codata, eb_method=settings.eb_method or "moments", **options | more)
+
+
+def linear_result(
+    estimator: Any, spreads: Floats, has_codata: bool
+) -> tuple[LinearRule, Indices, dict[str, Any]]:
+    """The rule, its columns by falling effect per `spreads`, and the rest of a `Fitted`."""
+    coefficients, effects = np.split(estimator.coef_[0], [len(spreads)])
+    used = estimator.selected_
+    used = used[np.argsort(-np.abs(coefficients * spreads)[used], kind="stable")]
+    rule = LinearRule(float(estimator.intercept_[0]), coefficients[used], effects)
+    tables = {"multipliers": estimator.multipliers_} if has_codata else {}
+    return rule, used, {"facts": {"penalty": float(estimator.penalty_)}, "tables": tables}
+
+
+def fit_forest(task: Task, matrix: Any, codata: Any) -> tuple[ForestRule, Indices, dict[str, Any]]:
+    """The rule, the columns in use by falling importance, and the rest of a `Fitted`."""
+    forest = CoDataForestClassifier(
+        codata,
+        codata_columns=None if codata is None else task.codata_columns,
+        random_state=task.settings.random_state,
+        n_jobs=task.settings.threads,
+    ).fit(matrix, task.is_a)
+    used, trees = forest.trees_.compact()
+    order = np.argsort(-forest.feature_importances_[used], kind="stable")
+    renumbered = np.append(np.argsort(order), -1).astype(np.int32)[trees.feature]
+    importance = forest.feature_importances_[used[order]]
+    rule = ForestRule(trees.starts, renumbered, trees.value, trees.left, importance)
+    if codata is None:
+        return rule, used[order], {}
+    facts, tables = {"gamma": forest.gamma_}, {"codata_curves": forest.codata_curves_}
+    return rule, used[order], {"facts": facts, "tables": tables}

@@ -1,0 +1,159 @@
+"""The model file: a zip archive of ``model.json`` and NumPy arrays. Nothing in it is run.
+
+In the JSON, ``{"array": NAME}`` stands for the archive's member NAME.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmerit._building import Reads
+from kmerit._errors import InputError
+from kmerit._files import PathLike, replacing
+from kmerit.models._covariates import Covariate
+from kmerit.models._model import Model
+from kmerit.models._readers import Columns, Kmers, Words
+from kmerit.models._rules import ForestRule, LinearRule, LogOddsRule
+from kmerit.models._settings import check_probability, decision
+
+FORMAT = "kmerit-model"
+VERSION = 1
+
+_HEADER = "model.json"
+_READERS = {"kmers": Kmers, "words": Words, "columns": Columns}
+_RULES = {"bayes": LogOddsRule, "ridge": LinearRule, "enet": LinearRule, "forest": ForestRule}
+# What zipfile, json, NumPy and the constructors raise on bytes that are not as they were written.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(KeyError, TypeError, ValueError, AttributeError),
+)
+
+
+def save(model: Model, path: PathLike) -> None:
+    members: dict[str, bytes] = {}
+
+    def stored(folder: str, values: dict[str, Any]) -> dict[str, Any]:
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+                members[f"{folder}/{name}.npy"] = buffer.getvalue()
+                values = {**values, name: {"array": f"{folder}/{name}.npy"}}
+        return values
+
+    kind = next(name for name, reader in _READERS.items() if isinstance(model._reader, reader))
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": model.method,
+        "label": model.label,
+        "classes": model.classes,
+        "frequency": model._frequency,
+        **_fields(model._decision),
+        **_fields(model._reads),
+        "per_file": model._per_file,
+        "covariates": [_fields(covariate) for covariate in model._covariates],
+        "kind": kind,
+        "features": stored("features", _fields(model._reader)),
+        "rule": stored("rule", _fields(model._rule)),
+        "counts": stored("counts", model._counts),
+        "tables": model._tables,
+        "summary": model.summary,
+    }
+    text = json.dumps(header, indent=1, allow_nan=False, default=lambda number: number.item())
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, content in {_HEADER: text.encode(), **members}.items():
+            # A ZipInfo has a fixed date, so equal models make equal files.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+
+
+def load(path: PathLike) -> Model:
+    """Read a model that `kmerit.train` made.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    kmerit.models.Model
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, no model, or of a newer format.
+    """
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot read the model: {error.strerror}. Check the path."
+        ) from None
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            header = json.loads(archive.read(_HEADER))
+            _require(header["format"] == FORMAT and header["version"] >= 1)
+            if header["version"] <= VERSION:
+                return _model(header, archive)
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: this is not a kmerit model, or it is damaged or cut short. "
+            "Give a file written by kmerit train, or train the model again."
+        ) from error
+    raise InputError(
+        f"{path}: this model has format version {header['version']}, which is newer than the "
+        f"version {VERSION} that this kmerit reads. Upgrade kmerit."
+    )
+
+
+def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+    def restored(values: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: _array(archive.read(value["array"])) if isinstance(value, dict) else value
+            for name, value in values.items()
+        }
+
+    reader = _READERS[header["kind"]](**restored(header["features"]))
+    rule = _RULES[header["method"]](**restored(header["rule"]))
+    counts = restored(header["counts"])
+    covariates = [Covariate(**covariate) for covariate in header["covariates"]]
+    name_a, name_b = header["classes"]
+    check_probability("frequency", float(header["frequency"]))
+    _require(all(len(each) == len(reader) for each in {**rule.columns(), **counts}.values()))
+    if isinstance(rule, LinearRule):
+        _require(len(rule.effects) == sum(len(covariate.terms) for covariate in covariates))
+    return Model(
+        header["method"],
+        header["label"],
+        (name_a, name_b),
+        header["summary"],
+        reader,
+        rule,
+        header["frequency"],
+        decision(header["prevalence"], header["stop_at"]),
+        covariates,
+        Reads(header["min_quality"], header["min_depth"]),
+        header["per_file"],
+        counts,
+        header["tables"],
+    )
+
+
+def _array(content: bytes) -> Any:
+    array = np.load(io.BytesIO(content), allow_pickle=False)
+    _require(array.ndim == 1 and np.isfinite(array).all())
+    return array
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError("the model's parts do not fit together")

@@ -1,0 +1,48 @@
+"""Ridge, the elastic net and the forest on the columns of a matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from kmerit._errors import InputError
+from kmerit.codata._design import as_design
+from kmerit.codata._forest_trees import ForestMatrix
+from kmerit.models._estimators import fit_forest, linear_estimator, linear_result
+from kmerit.models._fitting import Fitted, Task
+from kmerit.models._readers import Columns, Matrix
+from kmerit.models._rules import Rule
+from kmerit.samples import read_table
+
+
+def fit(method: str, task: Task, matrix: Matrix) -> Fitted:
+    samples = task.samples
+    values = matrix.values if len(samples) == len(matrix.values) else matrix.values[samples]
+    rule: Rule
+    if method == "forest":
+        columns = ForestMatrix.from_array(values, matrix.features)
+        rule, used, more = fit_forest(task, columns, task.codata)
+    else:
+        design = as_design(values, standardize=True)
+        design.names, design.covariates = matrix.features, task.covariates[samples]
+        estimator = linear_estimator(method, task, task.codata).fit(design, task.is_a)
+        spreads = 1 / np.where(design.factor, design.factor, np.inf)
+        rule, used, more = linear_result(estimator, spreads, task.codata is not None)
+    return Fitted(
+        rule,
+        lambda rows: matrix.values[np.ix_(rows, used)],
+        lambda: Columns.of([matrix.features[j] for j in used], values[:, used], binary=False),
+        **more,
+    )
+
+
+def read_codata(source: Any) -> dict[str, Any]:
+    """A co-data table's columns: as numbers where they all are, however written, else as text."""
+    table = read_table(source, key="feature")
+    columns: dict[str, Any] = {"feature": table.column(table.key)}
+    for name in table.headers:
+        if name != table.key:
+            try:
+                columns[name] = table.numbers(name)
+            except InputError:
+                columns[name] = table.column(name)
+    return columns

@@ -1,0 +1,43 @@
+"""Array types, and the logistic functions that would otherwise cost an import of SciPy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmerit._bits import Bits, Mask, unpack
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Values = NDArray[Any]
+"""Samples × features: booleans for presence, or numbers."""
+
+_BLOCK_BYTES = 1 << 22
+
+
+def expit(log_odds: ArrayLike) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(log_odds))))
+
+
+def logit(probability: float) -> float:
+    return float(np.log(probability) - np.log1p(-probability))
+
+
+def log_losses(log_odds: Floats, is_a: Mask) -> Floats:
+    """Each sample's negative log-likelihood."""
+    return np.asarray(np.logaddexp(0, np.where(is_a, -log_odds, log_odds)))
+
+
+def blocks(count: int, bytes_each: int) -> list[slice]:
+    """Cut `count` items into runs that are small enough to unpack."""
+    step = max(1, _BLOCK_BYTES // max(bytes_each, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def presence(bits: Bits, samples: Indices) -> Mask:
+    """The chosen samples × features, from a row of bits per feature."""
+    present = np.empty((len(bits), len(samples)), dtype=np.bool_)
+    width = 64 * bits.shape[1]
+    for block in blocks(len(bits), width):
+        present[block] = unpack(bits[block], width).take(samples, axis=1)
+    return present.T

@@ -1,0 +1,119 @@
+"""The screen as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kmerit import _core
+from kmerit._building import Reads, Resources
+from kmerit._checks import Lengths, Names, whole
+from kmerit._errors import InputError
+from kmerit._families import Extents
+from kmerit._inputs import Inputs
+from kmerit._running import thread_count
+from kmerit.codata._validation import check_classes
+from kmerit.models._readers import Data
+from kmerit.models._results import frame
+from kmerit.models._settings import Screening
+from kmerit.models._sources import dna_source
+from kmerit.samples import Cohort, load_unlabelled
+from kmerit.samples._reading import is_frame
+
+
+class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns sequences into a sparse presence matrix of the features that best tell y's classes.
+
+    X is a list, array or column of sequences, or of paths with one sample in each file. Features
+    that the same training samples have share a column.
+
+    Parameters
+    ----------
+    k, features, stranded, min_frequency, class_prior, sought, causal_prior, threads
+        As in `kmerit.scan`. Class A is the second of y's classes in sorted order.
+    top : int, default=1000
+        The most features to keep; 0 for all.
+
+    Attributes
+    ----------
+    features_ : polars.DataFrame
+        A row per column, best first, with its counts and the screen's statistics.
+
+    Examples
+    --------
+    >>> screen = KmerScreen(k=4, top=1).fit(["AACCG", "TAACC", "GGGGG", "CTCTC"], [1, 1, 0, 0])
+    >>> screen.get_feature_names_out().tolist(), screen.transform(["GGTTA"]).toarray().tolist()
+    (['AACC'], [[1.0]])
+    """
+
+    def __init__(
+        self,
+        k: Lengths | None = None,
+        *,
+        features: Names = "exact",
+        top: int = 1000,
+        stranded: bool = False,
+        min_frequency: float = 0.0,
+        class_prior: float = 0.5,
+        sought: float = 10,
+        causal_prior: float | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.k = k
+        self.features = features
+        self.top = top
+        self.stranded = stranded
+        self.min_frequency = min_frequency
+        self.class_prior = class_prior
+        self.sought = sought
+        self.causal_prior = causal_prior
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Screen the sequences X for the two classes of y."""
+        top, threads = whole("top", self.top), thread_count(self.threads)
+        priors = self.class_prior, self.sought, self.causal_prior
+        screening = Screening(*priors, self.min_frequency, threads)
+        sequences = _sequences(X, threads)
+        in_a = check_classes(y, len(sequences))[1] == 1
+        inputs = Inputs(Cohort(sequences, len(sequences)), None, Reads(), Resources(threads))
+        words = self.features, self.k, self.stranded, Extents(), None
+        pool = dna_source(inputs, np.ones_like(in_a), *words, screening).pool(in_a, ~in_a, top)
+        ids = pool.best(top or None)
+        self._reader = pool.reader(ids)
+        counts = {"n_a": pool.n_a[ids], "n_b": pool.n_b[ids]}
+        self.features_ = frame({**self._reader.columns(), **counts, **pool.scores(ids)})
+        return self
+
+    def transform(self, X: Any) -> "sparse.csr_array[np.float64]":
+        """A row per sample and a column per feature: 1 where the sample has it."""
+        check_is_fitted(self, "features_")
+        threads = thread_count(self.threads)
+        sequences = _sequences(X, threads)
+        batches = self._reader.read(Data(sequences, threads=threads), np.arange(len(sequences)))
+        blocks = [sparse.csr_array(values) for values, _ in batches]
+        return sparse.vstack(blocks, format="csr").astype(np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Each column's spelling."""
+        check_is_fitted(self, "features_")
+        return np.array(self.features_["feature"].to_list(), dtype=object)
+
+
+def _sequences(X: Any, threads: int) -> _core.Samples:
+    if is_frame(X) or getattr(X, "ndim", 1) == 2:
+        if X.shape[1] != 1:
+            raise InputError(f"X must be one column of sequences, but has {X.shape[1]} columns.")
+        X = np.asarray(X)[:, 0]
+    sequences = load_unlabelled([X], threads=threads).sequences
+    assert sequences is not None
+    return sequences

@@ -1,0 +1,128 @@
+"""The best words of several families as candidates."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmerit import _core, _families
+from kmerit._bits import Mask
+from kmerit._inputs import Inputs
+from kmerit._parts import Parts
+from kmerit.models._index_pool import IndexPool
+from kmerit.models._numbers import Floats, Indices
+from kmerit.models._pool import Pool
+from kmerit.models._readers import Words
+from kmerit.models._settings import Screening
+
+
+class _Found(NamedTuple):
+    """Words of one family and length."""
+
+    spellings: list[str]
+    family: str
+    scores: Floats
+    screened: int
+
+
+@dataclass(frozen=True, eq=False)
+class WordSource:
+    """Sequences, and the families of words to screen in them."""
+
+    inputs: Inputs
+    families: list[str]
+    k: list[int]
+    pair_k: list[int] | None
+    stranded: bool
+    extents: _families.Extents
+    budget: int | None
+    screening: Screening
+    lengths: list[int] | None
+    _indexes: dict[int, Parts] = field(default_factory=dict)
+
+    @property
+    def sequences(self) -> _core.Samples:
+        assert self.inputs.cohort.sequences is not None
+        return self.inputs.cohort.sequences
+
+    def pool(self, in_a: Mask, in_b: Mask, top: int) -> "WordPool":
+        """The `top` words by their score in these samples; 0 for all."""
+        found: list[_Found] = []
+        for family in self.families:
+            if family == "exact":
+                found += (self._exact(k, in_a, in_b, top) for k in self.k)
+            else:
+                found += self._search(family, in_a, in_b, top)
+        # A spelling in two families counts under the smaller.
+        words: dict[str, tuple[float, str, int]] = {}
+        for each in sorted(found, key=lambda each: each.screened):
+            for spelling, score in zip(each.spellings, each.scores.tolist(), strict=True):
+                words.setdefault(spelling, (score, each.family, each.screened))
+        best = sorted(words, key=lambda spelling: (-words[spelling][0], spelling))[: top or None]
+        families = [words[spelling][1] for spelling in best]
+        screened = np.array([words[spelling][2] for spelling in best], dtype=np.float64)
+        return WordPool(self, best, families, screened, in_a, in_b)
+
+    def _search(self, family: str, in_a: Mask, in_b: Mask, top: int) -> list[_Found]:
+        found = _families.search(
+            self.sequences,
+            family,
+            in_a,
+            in_b,
+            k=self.pair_k,
+            stranded=self.stranded,
+            extents=self.extents,
+            top=top,
+            budget=self.budget,
+            **vars(self.screening),
+        )
+        totals = int(in_a.sum()), int(in_b.sum())
+        return [
+            _Found(f.features, family, self._scores(f.n_a, f.n_b, totals, f.screened), f.screened)
+            for f in found
+        ]
+
+    def _scores(self, n_a: Any, n_b: Any, totals: tuple[int, int], screened: int) -> Floats:
+        counts, options = (n_a.astype(np.float64), n_b.astype(np.float64)), self.screening
+        priors = options.class_prior, float(options.causal(float(screened)))
+        return _core.score_cells(*counts, *totals, *priors, (1, 1), options.threads)["score"]
+
+    def _exact(self, k: int, in_a: Mask, in_b: Mask, top: int) -> _Found:
+        if k not in self._indexes:
+            self._indexes[k] = self.inputs.index(k, self.stranded)
+        pool = IndexPool(list(self._indexes[k].parts()), in_a, in_b, self.screening, None)
+        scores = pool.scores(pool.varying)["score"]
+        levels = np.unique(-scores, return_inverse=True)[1].astype(np.uint32)
+        spellings, places = pool.spell(pool.varying, levels, None, top)
+        return _Found(spellings, "exact", scores[places], pool.seen)
+
+
+class WordPool(Pool):
+    """Screened words, each with the size of its family."""
+
+    def __init__(
+        self,
+        source: WordSource,
+        spellings: list[str],
+        families: list[str],
+        screened: Floats,
+        in_a: Mask,
+        in_b: Mask,
+    ) -> None:
+        bits = _families.presence(
+            source.sequences, spellings, stranded=source.stranded, threads=source.screening.threads
+        )
+        super().__init__([_core.Patterns.from_rows(bits, len(in_a))], in_a, in_b, source.screening)
+        self._source, self._screened = source, screened
+        self._spellings, self._families = spellings, families
+
+    def screened(self, ids: Indices, *, later: bool) -> Floats:
+        return self._screened[ids]
+
+    def reader(self, ids: Indices) -> Words:
+        spellings, families = ([each[i] for i in ids] for each in (self._spellings, self._families))
+        return Words(self._source.stranded, spellings, families, self._source.lengths)
+
+    def codata(self, ids: Indices, source: Any) -> Any:
+        words = self.reader(ids)
+        return source.of_words(words.spellings, words.families, self.frequency[ids])
