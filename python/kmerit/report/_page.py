@@ -1,0 +1,127 @@
+"""One self-contained HTML page: notes, plots, tables and the run's settings."""
+
+import base64
+import inspect
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from kmerit import _core
+from kmerit._errors import InputError
+from kmerit._files import PathLike, replacing
+from kmerit._output import check_output
+from kmerit.report._drawing import shortened
+from kmerit.report._tables import Table
+
+# Options that cannot change a result are left out, so that equal results make equal pages.
+_UNLISTED = frozenset(
+    {"threads", "memory", "temp_dir", "scheduler", "client", "details"}
+    | {"output", "summary", "report", "fasta", "bed", "meme", "homer", "predictions"}
+)
+_INPUTS = {"a": "input", "b": "second input"}
+_LISTED_VALUES = 12
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure as an image, in which no text of a user's can become markup."""
+
+    title: str
+    caption: str
+    svg: str
+
+    @classmethod
+    def of(cls, title: str, figure: Figure, caption: str) -> "Plot":
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
+        return cls(title, caption, base64.b64encode(buffer.getvalue()).decode())
+
+
+@dataclass
+class Section:
+    """Sentences, plots and tables, in the order shown."""
+
+    title: str | None = None
+    parts: list[str | Plot | Table] = field(default_factory=list)
+
+
+@contextmanager
+def page_style() -> Iterator[None]:
+    """Draw the same page whatever the user's matplotlib settings are."""
+    svg = {"svg.fonttype": "none", "svg.hashsalt": "kmerit"}
+    with matplotlib.style.context(["default", svg]), warnings.catch_warnings():
+        # The browser draws the text, with fonts that matplotlib may lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
+
+
+class Page:
+    """A page to be written to `path`. Make it before the work, so that a refusal comes first.
+
+    `given` holds the arguments of `function`, and may hold more.
+    """
+
+    def __init__(
+        self, path: PathLike, function: Callable[..., Any], given: Mapping[str, Any]
+    ) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"report must be the name of a file to write, got {path!r}.")
+        # The ending also keeps `--report A.fa B.fa` from writing over an input.
+        if not os.fspath(path).lower().endswith((".html", ".htm")):
+            raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
+        check_output(path, table=False)
+        self._path = path
+        self._chosen: dict[str, str] = {}
+        self._defaults: dict[str, str] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            value = given.get(name, parameter.default)
+            if name not in _UNLISTED and value is not None:
+                text = _setting(value, is_input=name in _INPUTS)
+                home = self._defaults if text == _setting(parameter.default) else self._chosen
+                home[_INPUTS.get(name, name.replace("_", "-"))] = text
+
+    def _write(
+        self, command: str, label: str | None, notes: Sequence[str], sections: Sequence[Section]
+    ) -> None:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("kmerit.report", "."),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        text = templates.get_template("page.html").render(
+            title=f"kmerit {command}: {label}" if label else f"kmerit {command}",
+            version=_core.__version__,
+            notes=notes,
+            sections=sections,
+            chosen=self._chosen,
+            defaults=self._defaults,
+        )
+        with replacing(self._path) as temporary:
+            temporary.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _setting(value: object, *, is_input: bool = False) -> str:
+    """An option as it would be typed. Data in memory is named, not copied."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str | os.PathLike):
+        return shortened(os.fspath(value), 200)
+    if isinstance(value, Real):
+        return str(value).removesuffix(".0")
+    if isinstance(value, list | tuple | range):
+        if is_input or len(value) > _LISTED_VALUES:
+            return f"a list of {len(value):,}"
+        return ", ".join(map(_setting, value))
+    return f"{type(value).__name__} in memory"

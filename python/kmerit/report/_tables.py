@@ -1,0 +1,84 @@
+"""The first rows of a result, written for people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kmerit.report._drawing import shortened
+from kmerit.report._rows import Rows
+
+_SEQUENCES = ("feature", "consensus")
+_WIDEST_CELL = 33
+_LONGEST_TOOLTIP = 500
+
+_MEANINGS = {
+    "n_a": "samples of class A that have it",
+    "n_b": "samples of class B that have it",
+    "enriched": "the class in which it is commoner",
+    "score": "how much it should help to tell the classes apart",
+    "p_causal": "the probability that it truly differs between the classes",
+    "log10_p": "log₁₀ of the p-value, so −3 is p = 0.001",
+    "fdr": "false discovery rate",
+    "effect": "its adjusted link with class A: above 0 for, below 0 against",
+    "adjusted_log10_p": "log₁₀ of the p-value after adjustment",
+    "n_kmers": "k-mers that the same samples have, and that count as one feature",
+    "distance": "bases from the gene: 0 inside it, negative upstream",
+    "held_out_n_a": "as n_a, in the samples that took no part in building the motif",
+    "if_present": "added to the log odds of a sample that has the feature",
+    "if_absent": "added if it lacks it",
+    "coefficient": "change in log odds per unit of the feature",
+    "importance": "its share of the forest's fall in impurity",
+    "auroc": "area under the ROC curve, with its 95% interval: 0.5 is chance and 1 is perfect",
+    "auprc": "area under the precision-recall curve",
+    "log_loss": "the error of the probabilities, like brier: lower is better",
+    "ppv": "share of the calls of class A that are right",
+    "npv": "the same for class B",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    kind: str
+    """Its class in the page's style sheet."""
+    whole: str | None = None
+    """For a tooltip, if `text` is cut."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    header: list[Cell]
+    body: list[tuple[Cell, ...]]
+    meanings: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, title: str, rows: Rows, columns: Sequence[str] | None = None, most: int = 25
+    ) -> "Table":
+        """The first `most` rows, numbered, in those of `columns` that they have."""
+        shown = rows.take(slice(most))
+        header = [Cell("#", "number")]
+        cells = [[Cell(str(row + 1), "number") for row in range(len(shown))]]
+        for name in rows.frame.columns if columns is None else columns:
+            if name in rows:
+                numeric = rows.frame.schema[name].is_numeric()
+                kind = "number" if numeric else "sequence" if name in _SEQUENCES else "text"
+                header.append(Cell(name, "number" if numeric else "text"))
+                cells.append([_cell(value, kind) for value in shown.cells(name)])
+        caption = f"The first {most:,} of {len(rows):,} rows." if len(rows) > most else ""
+        meanings = {cell.text: _MEANINGS[cell.text] for cell in header if cell.text in _MEANINGS}
+        return cls(title, caption, header, list(zip(*cells, strict=True)), meanings)
+
+
+def _cell(value: object, kind: str) -> Cell:
+    if value is None or value != value:
+        return Cell("", kind)
+    if isinstance(value, bool):
+        return Cell("yes" if value else "no", kind)
+    if isinstance(value, int | float):
+        is_whole = isinstance(value, int) or abs(value) >= 999.5
+        return Cell(format(value, "z,.0f" if is_whole else "z.3g").replace("-", "−"), kind)
+    text = str(value)
+    whole = shortened(text, _LONGEST_TOOLTIP) if len(text) > _WIDEST_CELL else None
+    return Cell(shortened(text, _WIDEST_CELL), kind, whole)
