@@ -14,6 +14,7 @@ pub mod motif;
 #[cfg(feature = "python")]
 mod python;
 pub mod scan;
+pub mod shard;
 
 pub use error::{Error, Result};
 pub use job::Job;

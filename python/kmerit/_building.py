@@ -2,16 +2,19 @@
 
 import os
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmerit import _core
+from kmerit._budget import threads_within
 from kmerit._checks import whole
 from kmerit._files import PathLike
-from kmerit._parts import Parts
-from kmerit._running import progress, thread_count
+from kmerit._manifest import MAGIC, WHOLE, Manifest, Shard, is_manifest
+from kmerit._parts import REBUILD, HeldParts, Parts, StoredParts
+from kmerit._resources import Resources as Resources
+from kmerit._running import progress
+from kmerit._spilling import Scratch, index_bins
 
 MAX_QUALITY = 93
 
@@ -29,21 +32,6 @@ class Reads:
             whole("min_depth", self.min_depth, 1, 2**32 - 1)
 
 
-@dataclass(frozen=True)
-class Resources:
-    """The options that say how work runs. No result depends on them."""
-
-    threads: int | None = None
-    memory: str | int | None = None
-    temp_dir: PathLike | None = None
-    scheduler: str | None = None
-    client: Any = None
-
-    @property
-    def n_threads(self) -> int:
-        return thread_count(self.threads)
-
-
 def build_parts(
     sequences: _core.Samples,
     k: int,
@@ -51,20 +39,35 @@ def build_parts(
     reads: Reads,
     resources: Resources,
     base: Parts | None = None,
+    shard: Shard | None = None,
 ) -> Parts:
-    """Index `sequences`, after the samples of `base` if given."""
-    with progress(f"Indexing {k}-mers", len(sequences)) as report:
-        part = _core.Index.build(
-            sequences,
-            k,
-            stranded,
-            reads.min_quality,
-            reads.min_depth,
-            None if base is None else next(base.parts()),
-            resources.n_threads,
-            report,
-        )
-    parts = Parts(part)
+    """Index `sequences`, after the samples of `base` if given: in memory if that fits."""
+    must_spill = shard is not None or resources.cluster is not None
+    room = resources.budget.room(len(sequences) + (len(base.samples) if base else 0))
+    scratch = Scratch(resources.temp_dir)
+    with scratch.removed_on_failure():
+        with progress(f"Indexing {k}-mers", len(sequences)) as report:
+            index, bins, digest = _core.gather(
+                sequences,
+                base.source() if base else [],
+                (k, stranded),
+                (reads.min_quality, reads.min_depth),
+                shard or WHOLE,
+                must_spill,
+                scratch.path,
+                room,
+                threads_within(room, resources.n_threads),
+                report,
+            )
+        parts: Parts
+        if bins is None:
+            scratch.remove()
+            parts = HeldParts(index, resources)
+        else:
+            digest += base.manifest.digest if isinstance(base, StoredParts) else 0
+            manifest = index_bins(index, bins, scratch.path, room, resources)
+            manifest = replace(manifest, shard=shard or WHOLE, digest=digest % 2**64)
+            parts = StoredParts(manifest, resources, scratch)
     if reads != Reads() and not parts.depths().any():
         warnings.warn(
             "--min-quality and --min-depth had no effect: they apply to samples that are whole "
@@ -97,8 +100,14 @@ def is_saved_index(source: object) -> bool:
     if os.fspath(source).lower().endswith(".kmi") or not os.access(source, os.R_OK):
         return os.fspath(source).lower().endswith(".kmi")
     with open(source, "rb") as file:
-        return file.read(len(_core.INDEX_MAGIC)) == _core.INDEX_MAGIC
+        return file.read(len(MAGIC)).startswith((_core.INDEX_MAGIC, MAGIC))
 
 
 def open_parts(path: PathLike, resources: Resources) -> Parts:
-    return Parts(_core.Index.open(path))
+    if is_manifest(path):
+        return StoredParts(Manifest.read(path), resources).using(resources)
+    # Opening reads all of it, so the budget is asked first.
+    if os.path.isfile(path):
+        resources.budget.require(os.path.getsize(path), f"The index {path}", REBUILD)
+    index = _core.Index.open(path)
+    return HeldParts(index, resources).using(resources)

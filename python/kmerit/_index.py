@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -16,8 +16,9 @@ from kmerit._errors import InputError
 from kmerit._files import PathLike
 from kmerit._inputs import Inputs, median_is_long, saved_parts
 from kmerit._lookup import look_up
+from kmerit._manifest import WHOLE, Shard, merged
 from kmerit._output import check_output
-from kmerit._parts import Parts
+from kmerit._parts import Parts, StoredParts
 from kmerit._running import thread_count
 from kmerit._summary import SummaryTarget, deliver
 from kmerit.samples import load_unlabelled, read_list
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
 class Index:
     """Every distinct k-mer of some samples, with the samples that have it. It holds no labels.
 
-    Get one from `build` or `open`, and pass it to `kmerit.scan`, `train` or `evaluate` in place of
-    sequences.
+    Get one from `build`, `open` or `merge`, and pass it to `kmerit.scan`, `train` or `evaluate` in
+    place of sequences. One that outgrows its memory budget lies in temporary files while it lives.
     """
 
     def __init__(self, _parts: Parts) -> None:
@@ -47,6 +48,7 @@ class Index:
         min_quality: int = 0,
         min_depth: int | None = None,
         append: Index | PathLike | None = None,
+        shard: str | tuple[int, int] | None = None,
         summary: SummaryTarget = None,
         threads: int | None = None,
         memory: str | int | None = None,
@@ -72,6 +74,9 @@ class Index:
         append : Index or path, optional
             An index whose samples come first. It is left as it is, and its files are not read.
             If its samples are genomes, a lone file is one sample.
+        shard : str or (int, int), optional
+            ``"2/8"`` or ``(2, 8)`` keeps the second of eight shares of the k-mers. Save all eight,
+            then `merge` them.
         summary : path or dict, optional
             A JSON file to write, or a dict to fill.
         threads, memory, temp_dir, scheduler, client : optional
@@ -79,9 +84,13 @@ class Index:
         """
         reads = Reads(min_quality, min_depth)
         resources = Resources(threads, memory, temp_dir, scheduler, client)
-        base = None
+        base, share = None, None if shard is None else Shard.parse(shard)
         if append is not None:
             base = saved_parts(append, resources) or open_parts(str(append), resources)
+            if share is None and base.shard != WHOLE:
+                share = base.shard
+            elif share is not None and base.shard not in (WHOLE, share):
+                raise InputError(f"The index is shard {base.shard}, not {share}. Drop --shard.")
         cohort = load_unlabelled(
             inputs,
             samples=samples,
@@ -99,7 +108,7 @@ class Index:
                 "Append only new samples."
             )
         stranded = given.strandedness(stranded)
-        index = cls(build_parts(cohort.sequences, length, stranded, reads, resources, base))
+        index = cls(build_parts(cohort.sequences, length, stranded, reads, resources, base, share))
         if summary is not None:
             deliver(index._summary(), summary)
         return index
@@ -109,8 +118,37 @@ class Index:
         """Map a saved index into memory, after checking that it is whole."""
         return cls(open_parts(path, Resources()))
 
+    @classmethod
+    def merge(
+        cls, shards: Iterable[PathLike], path: PathLike, *, summary: SummaryTarget = None
+    ) -> Index:
+        """Join saved shards, by writing a manifest that works as an index.
+
+        Parameters
+        ----------
+        shards : list of paths
+            Every shard of the same inputs, in any order. The manifest refers to them by relative
+            paths, so keep them with it; or `save` the result, which makes one whole file.
+        path : path
+            The manifest to write.
+        summary : path or dict, optional
+            A JSON file to write, or a dict to fill.
+
+        Raises
+        ------
+        InputError
+            If a shard is missing, repeated, or made from other samples or with other options.
+        """
+        check_output(path, table=False)
+        manifest = merged(shards, path)
+        manifest.write(path, embed=False)
+        index = cls(StoredParts(manifest, Resources()))
+        if summary is not None:
+            deliver(index._summary(), summary)
+        return index
+
     def save(self, path: PathLike) -> None:
-        """Write the index. A file that is there already stays whole until the new one is."""
+        """Write the index as one file. A file that is there stays whole until the new one is."""
         self._parts.save(path)
 
     @property
@@ -126,10 +164,10 @@ class Index:
         """The samples' names, in the order of `matrix`'s rows."""
         return list(self._parts.samples)
 
-    @cached_property
+    @property
     def n_kmers(self) -> int:
         """How many distinct k-mers there are."""
-        return sum(self._parts.map(_count_kmers))
+        return self._parts.n_kmers
 
     def __repr__(self) -> str:
         return f"<kmerit.Index of {len(self._parts.samples):,} samples, k={self.k}>"
@@ -229,7 +267,9 @@ class Index:
         names = self._parts.samples
         empty = int(np.count_nonzero(self._parts.sample_kmers() == 0))
         notes = [f"Indexed {len(names):,} samples: {self.n_kmers:,} distinct {self.k}-mers."]
-        if empty:
+        if self._parts.shard != WHOLE:
+            notes.append(f"These are shard {self._parts.shard}. Join all with `kmerit merge`.")
+        elif empty:
             notes.append(f"Samples with no {self.k}-mer: {empty:,}.")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             notes.append(f"Names such as {repeated[0]!r} repeat, so no table can label them.")
@@ -239,10 +279,7 @@ class Index:
             "k": self.k,
             "stranded": self.stranded,
             "n_kmers": self.n_kmers,
+            "parts": len(self._parts),
             "empty_samples": empty,
             "notes": notes + depth_notes(self._parts),
         }
-
-
-def _count_kmers(part: _core.Index) -> int:
-    return int(part.pattern_kmers().sum())

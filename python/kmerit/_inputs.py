@@ -76,7 +76,7 @@ def saved_parts(source: Any, resources: Resources) -> Parts | None:
     if is_saved_index(source):
         return open_parts(source, resources)
     parts = getattr(source, "_parts", None)
-    return parts if isinstance(parts, Parts) else None
+    return parts.using(resources) if isinstance(parts, Parts) else None
 
 
 def open_cohort(

@@ -121,6 +121,25 @@ impl Index {
         }
     }
 
+    /// Copies what [`write`](Self::write) made.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let copy = || {
+            let mut map = MmapOptions::new().len(bytes.len()).map_anon()?;
+            map.copy_from_slice(bytes);
+            map.make_read_only()
+        };
+        let map =
+            Arc::new(copy().map_err(|error| Error::Input(format!("cannot get memory: {error}.")))?);
+        let header = map.get(..size_of::<Header>()).map(pod_read_unaligned);
+        match header
+            .and_then(|header| Self::read(&map, header))
+            .filter(Self::is_sound)
+        {
+            Some(index) => Ok(index),
+            None => refuse!("{DAMAGED}"),
+        }
+    }
+
     fn read(map: &Arc<Mmap>, header: Header) -> Option<Self> {
         let (body, checksum) = map.split_last_chunk()?;
         if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {

@@ -10,6 +10,7 @@ mod motif;
 mod patterns;
 mod run;
 mod samples;
+mod shard;
 
 use pyo3::prelude::*;
 
@@ -33,5 +34,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     merit::register(module)?;
     motif::register(module)?;
     samples::register(module)?;
+    shard::register(module)?;
     Ok(())
 }

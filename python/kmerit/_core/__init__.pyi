@@ -6,6 +6,7 @@ from .index import *  # noqa: F403
 from .merit import *  # noqa: F403
 from .motif import *  # noqa: F403
 from .samples import *  # noqa: F403
+from .shard import *  # noqa: F403
 
 __version__: str
 CPU_RUNS_POLARS: bool
