@@ -6,8 +6,8 @@ Times are of the search alone, so that start-up does not flatter the ratios.
 import time
 
 import numpy as np
-from harness import DATA, THREADS
 
+from harness import DATA, THREADS
 from kmerit import _core
 from kmerit._families import SEARCHED, Extents, Found, search
 

@@ -1,8 +1,8 @@
 """False discoveries of the searched families, between two shuffles of the myc peaks."""
 
 import numpy as np
-from harness import DATA
 
+from harness import DATA
 from kmerit import _core
 from kmerit._families import SEARCHED, search
 

@@ -47,7 +47,7 @@ fn steps(classes: &Classes, length: usize) -> (f64, f64) {
     let rows = if words * width > MAX_ROW_WORDS {
         f64::INFINITY
     } else {
-        words * words * (2.0 + width / 4.0)
+        words * words * (2.0 + width / 16.0)
     };
     (lists.sum(), rows)
 }
@@ -149,35 +149,46 @@ impl Words {
         Partners::Rows { bits, width, split }
     }
 
+    fn visit(&self, ranks: [usize; 2], cell: Cell, visitor: &mut Visitor) -> Flow {
+        let word = |rank: usize| Word::from_code(self.entries[rank].code, self.length);
+        visitor.visit(self.length, cell, || {
+            Feature::pair(word(ranks[0]), word(ranks[1]))
+        })
+    }
+
     /// Visits the pairs of each word in `ranks` with every word before it.
     fn explore(&self, partners: &Partners, ranks: Range<usize>, visitor: &mut Visitor) -> Flow {
-        let mut tally = None;
-        for rank in ranks.clone() {
-            visitor.check()?;
-            if visitor.hopeless(self.length, self.entries[rank].cell) {
-                continue;
-            }
-            let word = |rank: usize| Word::from_code(self.entries[rank].code, self.length);
-            let mut visit = |other: usize, cell: Cell| {
-                visitor.visit(self.length, cell, || Feature::pair(word(rank), word(other)))
-            };
-            match partners {
-                Partners::Lists(lists) => {
-                    let tally = tally.get_or_insert_with(|| Tally::new(ranks.end, self.total_a));
+        let is_open = |&rank: &usize| !visitor.hopeless(self.length, self.entries[rank].cell);
+        let open: Vec<usize> = ranks.filter(is_open).collect();
+        let Some(&last) = open.last() else {
+            return Ok(());
+        };
+        match partners {
+            Partners::Lists(lists) => {
+                let mut tally = Tally::new(last, self.total_a);
+                for rank in open {
+                    visitor.check()?;
                     for sample in self.samples(rank) {
                         let before = lists[sample].partition_point(|&x| (x as usize) < rank);
                         tally.add(sample as u32, &lists[sample][..before]);
                     }
-                    (tally.drain()).try_for_each(|(other, cell)| visit(other as usize, cell))?;
+                    for (other, cell) in tally.drain() {
+                        self.visit([rank, other as usize], cell, visitor)?;
+                    }
                 }
-                Partners::Rows { bits, width, split } => {
-                    let (a, b) = bits[rank * width..][..*width].split_at(*split);
-                    for (other, row) in bits.chunks(*width).take(rank).enumerate() {
+            }
+            Partners::Rows { bits, width, split } => {
+                // The open words' rows stay in cache while the others pass by once.
+                let row = |rank: usize| bits[rank * width..][..*width].split_at(*split);
+                for other in 0..last {
+                    visitor.check()?;
+                    for &rank in open.iter().filter(|&&rank| rank > other) {
+                        let (x, y) = (row(rank), row(other));
                         let cell = vectorised(
                             #[inline(always)]
-                            || [shared(a, row), shared(b, &row[*split..])],
+                            || [shared(x.0, y.0), shared(x.1, y.1)],
                         );
-                        visit(other, cell)?;
+                        self.visit([rank, other], cell, visitor)?;
                     }
                 }
             }
@@ -189,8 +200,9 @@ impl Words {
 #[inline(always)]
 fn shared(one: &[u64], other: &[u64]) -> u32 {
     let mut count = 0;
-    for (x, y) in one.iter().zip(other) {
-        count += u64::from((x & y).count_ones());
+    let other = &other[..one.len()];
+    for i in 0..one.len() {
+        count += u64::from((one[i] & other[i]).count_ones());
     }
     count as u32
 }
