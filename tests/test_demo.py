@@ -1,6 +1,7 @@
 """The demo finds what it plants, and overwrites nothing."""
 
 import io
+import multiprocessing
 import shlex
 
 import polars as pl
@@ -40,6 +41,26 @@ def test_the_passenger_drops_out_once_lineage_is_allowed_for(demo, options):
 
 def test_the_planted_motif_comes_first(demo):
     assert kmerit.scan(demo / "peaks.fa", demo / "background.fa")["feature"][0] == MOTIF
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_reads_a_frame_and_writes_hits(demo, tmp_path):
+    options = {
+        "samples": pl.read_csv(demo / "samples.tsv", separator="\t").sort("drug"),
+        "label": "drug",
+        "reference": demo / "reference.fa",
+        "gff": demo / "reference.gff",
+        "fasta": tmp_path / "hits.fa",
+        "bed": tmp_path / "hits.bed",
+    }
+    context = multiprocessing.get_context("fork")
+    worker = context.Process(target=kmerit.scan, args=[demo / "genomes"], kwargs=options)
+    worker.start()
+    worker.join(60)
+    worker.kill()
+    assert worker.exitcode == 0
+    assert f"gene={CAUSAL_GENE}\n" in options["fasta"].read_text()
+    assert options["bed"].read_text().startswith("chromosome\t")
 
 
 def test_a_second_run_keeps_the_files(demo):

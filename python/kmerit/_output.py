@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kmerit._errors import InputError
 from kmerit._files import PathLike, replacing
@@ -66,41 +66,32 @@ def write_frame(frame: pl.DataFrame, path: PathLike | None) -> None:
 
 def write_fasta(frame: pl.DataFrame, path: PathLike) -> None:
     """Write the features of a ranking that are DNA words, named ``hit_N`` by their row."""
-    import polars as pl
-
     notes = [name for name in ("label", "n_a", "n_b", "enriched", "gene") if name in frame.columns]
-    words = _named(frame).filter(pl.col("feature").str.contains(r"^[A-Za-z]+$"))
-    header = pl.concat_str(
-        pl.col("hit"),
-        *(f"{name}=" + _word(name) for name in notes),
-        separator=" ",
-        ignore_nulls=True,
-    )
-    records = words.select(">" + header + "\n" + pl.col("feature"))
-    _write(_delimited(records, "\t", bare=True), path)
+
+    def record(hit: str, feature: str, *values: object) -> bytes:
+        given = ((name, v) for name, v in zip(notes, values, strict=True) if v is not None)
+        words = (f"{name}={'_'.join(str(value).split())}" for name, value in given)
+        return f">{' '.join([hit, *words])}\n{feature}\n".encode()
+
+    _write((record(*row) for row in _hits(frame, "feature", *notes) if row[1].isalpha()), path)
 
 
 def write_bed(frame: pl.DataFrame, path: PathLike) -> None:
     """Write the placed features of a ranking as BED6, named as `write_fasta` names them."""
-    import polars as pl
-
     if "contig" not in frame.columns:
         raise InputError("A BED file needs positions. Give a genome with --reference.")
-    placed = _named(frame).filter(pl.col("contig").is_not_null())
-    rows = placed.select("contig", pl.col("start") - 1, "end", "hit", pl.lit(0), "strand")
-    _write(_delimited(rows, "\t", bare=True), path)
+    lines = (
+        f"{contig}\t{start - 1}\t{end}\t{hit}\t0\t{strand}\n".encode()
+        for hit, contig, start, end, strand in _hits(frame, "contig", "start", "end", "strand")
+        if contig is not None
+    )
+    _write(lines, path)
 
 
-def _named(frame: pl.DataFrame) -> pl.DataFrame:
-    import polars as pl
-
-    return frame.with_columns(hit="hit_" + pl.int_range(1, pl.len() + 1).cast(pl.String))
-
-
-def _word(column: str) -> pl.Expr:
-    import polars as pl
-
-    return pl.col(column).cast(pl.String).str.replace_all(r"\s+", "_")
+def _hits(frame: pl.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Each row's name and cells. A Polars query in their place would hang in a forked child."""
+    names = (f"hit_{row + 1}" for row in range(frame.height))
+    return zip(names, *(frame.get_column(name).to_list() for name in columns), strict=True)
 
 
 def _is_stream(path: PathLike) -> bool:
@@ -136,18 +127,13 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _delimited(frame: pl.DataFrame, separator: str, *, bare: bool = False) -> Iterator[bytes]:
+def _delimited(frame: pl.DataFrame, separator: str) -> Iterator[bytes]:
     """The text in pieces, so that memory stays flat and Python sees a closed pipe itself."""
     pieces = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
     step = 1 + frame.height // pieces
     for start in range(0, max(frame.height, 1), step):
         buffer = io.BytesIO()
-        frame.slice(start, step).write_csv(
-            buffer,
-            separator=separator,
-            include_header=start == 0 and not bare,
-            quote_style="never" if bare else "necessary",
-        )
+        frame.slice(start, step).write_csv(buffer, separator=separator, include_header=start == 0)
         yield buffer.getvalue()
 
 
