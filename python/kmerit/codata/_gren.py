@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from kmerit.codata._design import Floats
 from kmerit.codata._latent import inverse, mean_weights
 from kmerit.codata._newton import FREE_PENALTY
-from kmerit.codata._partitions import monotone, per_feature, shares
+from kmerit.codata._partitions import monotone, per_feature, shares, totals
 from kmerit.codata._sources import Groups
 from kmerit.codata._study import Study
 
@@ -80,7 +80,7 @@ def _update(groups: Groups, log: Floats, moments: Moments) -> Floats:
     """
     share = shares(groups)
     sizes, signal, learned = (
-        groups.members.T @ (share * values) for values in (1, moments.signal, moments.learned)
+        totals(groups, share * values) for values in (1, moments.signal, moments.learned)
     )
     curvature = np.maximum(np.maximum(signal, learned), 1e-100)
     low = np.maximum(log - _MAX_LOG_STEP, -_MAX_LOG_MULTIPLIER)

@@ -10,7 +10,7 @@ import numpy as np
 
 from kmerit.codata._design import Floats
 from kmerit.codata._newton import DenseBasis, conjugate_gradients
-from kmerit.codata._partitions import monotone, per_feature, shares
+from kmerit.codata._partitions import monotone, per_feature, shares, totals
 from kmerit.codata._sources import Groups
 from kmerit.codata._spaces import Fit, Ridge
 from kmerit.codata._study import Folds
@@ -74,7 +74,7 @@ def step(
     else:
         equations = sketched_equations(ridge, weights, c * penalty, groups, rng)
     excess = excess_signal(ridge, fit, equations.variances)
-    b = groups.members.T @ excess / sizes
+    b = totals(groups, excess) / sizes
     if 2 * np.count_nonzero(b) <= len(b):
         return None
     level = np.mean(np.sqrt(2 / np.pi * (1 / sizes - 1 / p))) * excess.std(ddof=1) / excess.mean()

@@ -79,6 +79,11 @@ def per_feature(groups: Groups, values: Floats) -> Floats:
     return np.asarray(groups.members @ values * shares(groups))
 
 
+def totals(groups: Groups, values: Floats) -> Floats:
+    """For each group, the sum of `values` over its features."""
+    return np.asarray(groups.members.T @ values)
+
+
 def monotone(groups: Groups, values: Floats, weights: Floats | None = None) -> Floats:
     """The nearest values that never fall along the ordered groups. Weights default to sizes."""
     ordered, result = slice(groups.ordered), values.copy()
