@@ -75,7 +75,7 @@ def draw_patterns(rows: Rows, bits: Bits, classes: Classes, names: Sequence[str]
     named = sum(totals) <= _NAMED_SAMPLES
 
     figure = new_figure(10, 0.9 + 0.21 * len(shown) + 1.2 * named)
-    widths = [max(total, sum(totals) / 5) for total in totals]
+    widths = [max(total, sum(totals) / 3) for total in totals]
     panels = figure.subplots(1, 2, sharey=True, width_ratios=widths)
     sides = (classes.name_a, classes.in_a, COLOUR_A), (classes.name_b, classes.in_b, COLOUR_B)
     for axes, (name, members, colour) in zip(panels, sides, strict=True):
@@ -90,7 +90,7 @@ def draw_patterns(rows: Rows, bits: Bits, classes: Classes, names: Sequence[str]
             interpolation="nearest",
         )
         axes.hlines(np.arange(0.5, len(shown) - 1), *axes.get_xlim(), color="white", linewidth=1)
-        axes.set_title(f"{literal(name, 16)}: {len(own):,} samples", fontsize=10)
+        axes.set_title(f"Class {literal(name, 12)}: {len(own):,} samples", fontsize=10)
         ticks = [literal(names[sample], 18) for sample in own.tolist()] if named else []
         axes.set_xticks(range(len(ticks)), ticks, rotation=90, fontsize=8)
         axes.tick_params(length=0)

@@ -51,7 +51,7 @@ def draw_rates(rows: Rows, facts: Summary, cells: Histogram | None = None) -> Fi
         return blank("The ranking has no rows.")
     figure = new_figure(7, 5.8)
     axes = new_axes(figure, aspect="equal")
-    name_a, name_b = literal(facts["class_a"]), literal(facts["class_b"])
+    name_a, name_b = literal(facts["class_a"], 16), literal(facts["class_b"], 16)
     x, y = rows["n_b"] / facts["total_b"], rows["n_a"] / facts["total_a"]
     reach = max(x.max(), y.max())
     if cells is not None:
@@ -69,8 +69,8 @@ def draw_rates(rows: Rows, facts: Summary, cells: Histogram | None = None) -> Fi
     axes.set(
         xlim=(-0.03 * reach, 1.03 * reach),
         ylim=(-0.03 * reach, 1.03 * reach),
-        xlabel=f"Share of the {facts['total_b']:,} {name_b} samples with the feature",
-        ylabel=f"Share of the {facts['total_a']:,} {name_a} samples with the feature",
+        xlabel=f"Share of class {name_b} with the feature (of {facts['total_b']:,} samples)",
+        ylabel=f"Share of class {name_a} with the feature (of {facts['total_a']:,} samples)",
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

@@ -71,7 +71,9 @@ def draw_reference(rows: Rows, lengths: Mapping[str, int], class_a: str | None =
     for name, colour in [*zip(classes, colours, strict=False), (None, GREY)]:
         if (side := enriched == name).any():
             text = "as common in both" if name is None else f"commoner in {literal(name)}"
-            dots(axes, x[side], y[side], color=colour, label=text, clip_on=False)
+            # A variant's two alleles share a point, where both triangles show.
+            marker = "^" if colour == COLOUR_A else "v"
+            dots(axes, x[side], y[side], color=colour, label=text, marker=marker, s=36)
     axes.set(xlim=(0, edges[-1]), ylim=(0, 1.08 * max(y.max(), 1)), ylabel=measure)
     if len(lengths) == 1:
         axes.set_xlabel(f"Position on {literal(next(iter(lengths)), 50)} ({unit})")

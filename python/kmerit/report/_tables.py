@@ -7,11 +7,10 @@ from kmerit.report._drawing import shortened
 from kmerit.report._rows import Rows
 
 _SEQUENCES = ("feature", "consensus")
-_WIDEST_CELL = 33
-_LONGEST_TOOLTIP = 500
+_LONGEST_CELL = 1000
 
 _MEANINGS = {
-    "n_a": "samples of class A that have it",
+    "n_a": "samples of class A, the positive class, that have it",
     "n_b": "samples of class B that have it",
     "enriched": "the class in which it is commoner",
     "score": "how much it should help to tell the classes apart",
@@ -25,13 +24,16 @@ _MEANINGS = {
     "held_out_n_a": "as n_a, in the samples that took no part in building the motif",
     "if_present": "added to the log odds of a sample that has the feature",
     "if_absent": "added if it lacks it",
-    "coefficient": "change in log odds per unit of the feature",
+    "coefficient": "change in log odds per unit of the feature, whatever its scale",
     "importance": "its share of the forest's fall in impurity",
     "auroc": "area under the ROC curve, with its 95% interval: 0.5 is chance and 1 is perfect",
     "auprc": "area under the precision-recall curve",
     "log_loss": "the error of the probabilities, like brier: lower is better",
+    "sensitivity": "share of class A, the positive class, that is called right",
+    "specificity": "share of class B that is called right",
+    "probability": "the model's probability of class A",
     "ppv": "share of the calls of class A that are right",
-    "npv": "the same for class B",
+    "npv": "share of the calls of class B that are right",
 }
 
 
@@ -40,8 +42,6 @@ class Cell:
     text: str
     kind: str
     """Its class in the page's style sheet."""
-    whole: str | None = None
-    """For a tooltip, if `text` is cut."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,4 @@ def _cell(value: object, kind: str) -> Cell:
     if isinstance(value, int | float):
         is_whole = isinstance(value, int) or abs(value) >= 999.5
         return Cell(format(value, "z,.0f" if is_whole else "z.3g").replace("-", "−"), kind)
-    text = str(value)
-    whole = shortened(text, _LONGEST_TOOLTIP) if len(text) > _WIDEST_CELL else None
-    return Cell(shortened(text, _WIDEST_CELL), kind, whole)
+    return Cell(shortened(value, _LONGEST_CELL), kind)
