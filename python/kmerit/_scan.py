@@ -62,6 +62,9 @@ def scan(
     sought: float = 10,
     causal_prior: float | None = None,
     prior: str = "uniform",
+    codata: Any = None,
+    codata_column: Names = None,
+    genes: Any = None,
     adjust: str | None = None,
     components: int = 10,
     strata: str | None = None,
@@ -127,6 +130,9 @@ def scan(
         The prior Q0 that a feature is causal is `causal_prior`, else `sought` / screened.
     prior : {"uniform", "empirical"}, default="uniform"
         ``empirical`` estimates Q0 and the prior on rates from all counts.
+    codata, codata_column, genes : optional
+        Facts about features, by whose groups the empirical Q0 may differ: a table with a column
+        ``feature``, the columns or built-in sources to use, and a list of genes in `gff`.
     adjust : {"pcs", "lmm"}, optional
         Sort by a linear test given `components` principal components, or a mixed model.
     strata : str, optional
@@ -197,7 +203,14 @@ def scan(
         resources.n_threads,
     )
 
-    outcomes = Plan(inputs, wanted, settings, structure).run(labels)
+    known = None
+    if codata is not None or genes is not None or names(codata_column):
+        from kmerit._dna_codata import DnaCodata
+
+        where = {"reference": reference, "gff": gff, "genes": genes}
+        known = DnaCodata(codata, names(codata_column), **where, stranded=stranded, threads=threads)
+
+    outcomes = Plan(inputs, wanted, settings, structure, known).run(labels)
     rankings = [merge(outcome, top) for outcome in outcomes]
     frame = _frame(labels, rankings, genome, threads)
     told = [describe(*pair, settings) for pair in zip(outcomes, rankings, strict=True)]

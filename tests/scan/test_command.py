@@ -1,5 +1,6 @@
 """`kmerit scan` as a process: input forms, outputs, statuses and signals."""
 
+import contextlib
 import io
 import json
 import os
@@ -132,10 +133,18 @@ def test_a_closed_pipe_ends_quietly(files):
 def test_ctrl_c_stops_a_run_that_waits_on_a_pipe(files):
     os.mkfifo("pipe")
     with subprocess.Popen([*KMERIT, "scan", "pipe", "b.fa"], stderr=subprocess.PIPE) as process:
-        with open("pipe", "w"):
-            time.sleep(0.1)
-            process.send_signal(signal.SIGINT)
+        writer = None
+        while writer is None:
+            assert process.poll() is None
+            time.sleep(0.05)
+            # This fails until the scan has opened the other end.
+            with contextlib.suppress(OSError):
+                writer = os.open("pipe", os.O_WRONLY | os.O_NONBLOCK)
+        process.send_signal(signal.SIGINT)
+        try:
             assert process.wait(timeout=30) == 130
+        finally:
+            os.close(writer)
         assert b"Traceback" not in process.stderr.read()
 
 
@@ -146,8 +155,10 @@ def test_a_terminal_gets_progress_and_an_aligned_table(files):
         command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
     ):
         os.close(theirs)
-        while b"CTGTAATC" not in shown:
-            shown += os.read(ours, 1 << 16)
+        # Once the process has gone, Linux raises where macOS reads nothing.
+        with contextlib.suppress(OSError):
+            while more := os.read(ours, 1 << 16):
+                shown += more
     os.close(ours)
     assert b"Counting 8-mers" in shown
     assert b"feature   family  n_a  n_b" in shown

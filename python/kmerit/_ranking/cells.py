@@ -17,10 +17,15 @@ from kmerit._errors import InputError
 from kmerit.samples import Classes
 
 Counts = NDArray[np.uint32]
+Keys = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 Columns = dict[str, NDArray[Any]]
 
 UNIFORM = (1.0, 1.0)
+
+_COUNT_BITS = 28
+MAX_CLASS_SIZE = 2**_COUNT_BITS - 1
+MAX_GROUPS = 2 ** (64 - 2 * _COUNT_BITS)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Settings:
             raise InputError(f"sought must be above 0, got {self.sought}.")
         if self.causal_prior is not None and not 0 < self.causal_prior < 1:
             raise InputError(f"causal_prior must lie between 0 and 1, got {self.causal_prior}.")
+        if self.causal_prior is not None and self.prior == "empirical":
+            raise InputError("--prior empirical estimates Q0 itself. Drop --causal-prior.")
 
     def q0(self, screened: float) -> float:
         """The prior probability that one of `screened` features is causal."""
@@ -72,12 +79,19 @@ class Histogram:
         return np.searchsorted(self.keys, keys)
 
 
-def cell_keys(n_a: Counts, n_b: Counts) -> NDArray[np.uint64]:
-    return n_a.astype(np.uint64) << np.uint64(32) | n_b
+def cell_keys(n_a: Counts, n_b: Counts, groups: NDArray[np.intp] | None = None) -> Keys:
+    """One number per cell, which also holds the co-data group if there is one."""
+    keys = n_a.astype(np.uint64) << _COUNT_BITS | n_b
+    return keys if groups is None else keys | groups.astype(np.uint64) << 2 * _COUNT_BITS
 
 
-def cell_counts(keys: NDArray[np.uint64]) -> tuple[Counts, Counts]:
-    return (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
+def cell_counts(keys: Keys) -> tuple[Counts, Counts]:
+    n_a, n_b = keys >> _COUNT_BITS & MAX_CLASS_SIZE, keys & MAX_CLASS_SIZE
+    return n_a.astype(np.uint32), n_b.astype(np.uint32)
+
+
+def cell_groups(keys: Keys) -> NDArray[np.intp]:
+    return (keys >> 2 * _COUNT_BITS).astype(np.intp)
 
 
 def statistics(

@@ -21,27 +21,29 @@ from kmerit._ranking.cells import (
     Counts,
     Floats,
     Histogram,
+    Keys,
     Settings,
     cell_keys,
     false_discovery_rate,
     take,
 )
+from kmerit._ranking.codata_groups import Grouping
 from kmerit._ranking.screens import SIGNIFICANT, CellTable, Screen, as_objects
 from kmerit.samples import Classes
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Every pattern's counts, and the test's columns for the patterns `shown`."""
+    """Every pattern's count and cell, and the test's columns for the patterns `shown`."""
 
-    n_a: Counts
-    n_b: Counts
+    n: Counts
+    keys: Keys
     shown: Ids
     adjusted: Columns
     extremes: Floats
 
-    def cells(self) -> NDArray[np.uint64]:
-        return cell_keys(self.n_a[self.shown], self.n_b[self.shown])
+    def cells(self) -> Keys:
+        return self.keys[self.shown]
 
     def order(self, table: CellTable) -> Floats:
         """For the patterns shown, a number that is lowest for the best."""
@@ -68,6 +70,12 @@ class Question:
     settings: Settings
     test: Test | None
     probe_labels: Bits | None = None
+    grouping: Grouping | None = None
+    """Of the patterns of the only part."""
+
+    @property
+    def group_names(self) -> list[str]:
+        return self.grouping.names if self.grouping else []
 
     @property
     def analysed(self) -> Bits:
@@ -80,14 +88,15 @@ class Question:
         n = n_a + n_b
         frequent = is_frequent(n, classes.total_a + classes.total_b, self.settings.min_frequency)
         shown = np.flatnonzero(frequent & ((n > 0) | unseen)).astype(np.uint32)
+        keys = cell_keys(n_a, n_b, self.grouping.numbers if self.grouping else None)
         if self.test is None:
-            return Measured(n_a, n_b, shown, {}, np.empty(0))
-        return Measured(n_a, n_b, shown, *self.test.apply(patterns, shown, threads))
+            return Measured(n, keys, shown, {}, np.empty(0))
+        return Measured(n, keys, shown, *self.test.apply(patterns, shown, threads))
 
     def tally(self, part: _core.Index, measured: Measured | None = None) -> Tally:
         measured = measured or self.measure(part.patterns)
-        kmers, n = part.pattern_kmers(), measured.n_a + measured.n_b
-        cells = Histogram.of(cell_keys(measured.n_a, measured.n_b)[n > 0], kmers[n > 0])
+        kmers, n = part.pattern_kmers(), measured.n
+        cells = Histogram.of(measured.keys[n > 0], kmers[n > 0])
         tested = probed = None
         if measured.adjusted:
             tested = Histogram.of(measured.adjusted["adjusted_log10_p"], kmers[measured.shown])
@@ -127,7 +136,11 @@ def rank_index(parts: Parts, question: Question) -> Screen:
         whole = _core.Index.concat([part.subset(ids) for part, ids in chosen])
         measured = question.measure(whole.patterns)
 
-    rows, facts, tested = _rows(whole, measured, table, question), table.facts(), None
+    rows, facts, tested = (
+        _rows(whole, measured, table, question),
+        table.facts(question.group_names),
+        None,
+    )
     if measured.adjusted:
         tested = Histogram.total(tally.tested for tally in tallies if tally.tested)
         rates = false_discovery_rate(tested.keys, tested.weights)

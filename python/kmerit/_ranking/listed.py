@@ -11,7 +11,7 @@ from kmerit._families import Parsed, presence
 from kmerit._inputs import Inputs
 from kmerit._lookup import look_up
 from kmerit._parts import Parts
-from kmerit._ranking.cells import Histogram, cell_keys, false_discovery_rate, take
+from kmerit._ranking.cells import Histogram, false_discovery_rate, take
 from kmerit._ranking.exact import Question, pattern_keys
 from kmerit._ranking.screens import SIGNIFICANT, CellTable, Screen, as_objects
 
@@ -48,14 +48,14 @@ def rank_listed(
 ) -> Screen:
     patterns = _core.Patterns.from_rows(bits, len(question.classes.in_a))
     measured = question.measure(patterns, unseen=True)
-    cells = Histogram.of(cell_keys(measured.n_a, measured.n_b), np.ones(len(features)))
+    cells = Histogram.of(measured.keys, np.ones(len(features)))
     table = CellTable.score(cells, question.classes, question.settings)
     rows = {
         "feature": as_objects(features)[measured.shown],
         **take(table.columns, cells.find(measured.cells())),
         **measured.adjusted,
     }
-    tested, facts = None, table.facts()
+    tested, facts = None, table.facts(question.group_names)
     if measured.adjusted:
         log10_p, ones = rows["adjusted_log10_p"], np.ones(len(measured.shown))
         rows["adjusted_fdr"], tested = (

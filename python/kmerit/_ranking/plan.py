@@ -1,23 +1,32 @@
 """The one path from samples to screens: which way each family and length is ranked."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from kmerit import _core
 from kmerit._building import Reads, depth_notes
 from kmerit._errors import InputError
 from kmerit._families import Extents, Parsed
 from kmerit._inputs import Inputs
-from kmerit._ranking.cells import Settings
+from kmerit._parts import Parts
+from kmerit._ranking.cells import MAX_CLASS_SIZE, Settings
+from kmerit._ranking.codata_groups import group_listed, group_patterns
 from kmerit._ranking.confounding import probe_labels
 from kmerit._ranking.exact import Question, rank_index
-from kmerit._ranking.listed import find_listed, rank_listed
+from kmerit._ranking.listed import Listed, find_listed, rank_listed
 from kmerit._ranking.merging import Outcome
+from kmerit._ranking.screens import Screen
 from kmerit._ranking.searched import rank_family
 from kmerit._ranking.structure import Design, Structure
 from kmerit._ranking.words import rank_words
 from kmerit._running import progress
 from kmerit.samples import Classes
+
+if TYPE_CHECKING:
+    from kmerit._dna_codata import DnaCodata
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ class Plan:
     features: Features
     settings: Settings
     structure: Structure
+    codata: DnaCodata | None
 
     @property
     def _tests(self) -> bool:
@@ -70,12 +80,22 @@ class Plan:
         return outcomes
 
     def _check(self) -> None:
-        searched = self.features.searched
+        searched, empirical = self.features.searched, self.settings.prior == "empirical"
+        if self.inputs.cohort.size > MAX_CLASS_SIZE:
+            raise InputError(f"A scan takes at most {MAX_CLASS_SIZE:,} samples.")
+        if self.codata and not empirical:
+            raise InputError("In a scan, co-data shapes the prior. Add --prior empirical.")
+        if searched and (self.codata or (empirical and {"iupac", "pairs"} & set(searched))):
+            raise InputError(
+                "An empirical prior needs every feature counted, which iupac and pairs are too "
+                "large for; and with co-data it takes exact k-mers or those of --only."
+            )
         if searched and self.features.only is not None:
             raise InputError("--only lists the features, of any family. Drop --features.")
         if searched and self.inputs.saved is not None:
             raise InputError(
-                f"An index holds exact k-mers only. Give the sequences to search for {searched[0]} features."
+                f"An index holds exact k-mers only. Give the sequences to search for "
+                f"{searched[0]} features."
             )
         if searched and self._tests:
             raise InputError(
@@ -87,6 +107,7 @@ class Plan:
         inputs, settings, features = self.inputs, self.settings, self.features
         sequences, stranded = inputs.cohort.sequences, features.stranded
         needs_patterns = settings.collapse or self._tests or features.only is not None
+        needs_patterns |= self.codata is not None
         # Only an index records what was done to read sets.
         needs_patterns |= inputs.reads != Reads()
         if sequences is not None and k <= _core.MAX_TABLE_K and not needs_patterns:
@@ -105,13 +126,27 @@ class Plan:
                 test = None
                 if designs:
                     test, outcome.facts = designs[number].fit(index, settings.threads)
+                question = Question(outcome.classes, settings, test)
                 if listed is None:
-                    probes = inputs.are_long and not self.structure.adjusts
-                    labels = probe_labels(outcome.classes) if probes else None
-                    question = Question(outcome.classes, settings, test, labels)
-                    outcome.screens.append(rank_index(index(), question))
+                    outcome.screens.append(self._rank_index(index(), question))
                 else:
-                    question = Question(outcome.classes, settings, test)
-                    outcome.screens += [
-                        rank_listed(*key, *found, question) for key, found in listed.items()
-                    ]
+                    outcome.screens += self._rank_listed(listed, question)
+
+    def _rank_index(self, parts: Parts, question: Question) -> Screen:
+        if self.inputs.are_long and not self.structure.adjusts:
+            question = replace(question, probe_labels=probe_labels(question.classes))
+        if self.codata:
+            # The k-mers of one pattern share a group, and they can lie in several parts.
+            whole = _core.Index.concat(list(parts.parts()))
+            grouping = group_patterns(self.codata, whole, question.classes, self.settings.threads)
+            parts, question = Parts(whole), replace(question, grouping=grouping)
+        return rank_index(parts, question)
+
+    def _rank_listed(self, listed: Listed, question: Question) -> list[Screen]:
+        screens = []
+        for (family, length), (features, bits) in listed.items():
+            if self.codata:
+                grouping = group_listed(self.codata, features, family, bits, question.classes)
+                question = replace(question, grouping=grouping)
+            screens.append(rank_listed(family, length, features, bits, question))
+        return screens

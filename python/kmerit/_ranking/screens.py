@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kmerit._empirical import fit_prior
 from kmerit._ranking.cells import (
     UNIFORM,
     Columns,
@@ -13,6 +14,7 @@ from kmerit._ranking.cells import (
     Histogram,
     Settings,
     cell_counts,
+    cell_groups,
     false_discovery_rate,
     statistics,
 )
@@ -30,22 +32,43 @@ class CellTable:
 
     histogram: Histogram
     columns: Columns
-    causal_prior: float
+    causal_priors: Floats
+    """Q0 for each co-data group."""
     shape: tuple[float, float]
 
     @classmethod
     def score(cls, histogram: Histogram, classes: Classes, settings: Settings) -> "CellTable":
-        n_a, n_b = cell_counts(histogram.keys)
-        causal_prior, shape = settings.q0(histogram.weights.sum()), UNIFORM
-        columns = statistics(n_a, n_b, classes, causal_prior, shape, settings)
+        (n_a, n_b), groups = cell_counts(histogram.keys), cell_groups(histogram.keys)
+        priors, shape = np.array([settings.q0(histogram.weights.sum())]), UNIFORM
+        if settings.prior == "empirical" and len(groups):
+            seen = n_a + n_b > 0
+            cells = n_a[seen], n_b[seen], histogram.weights[seen]
+            fitted = fit_prior(*cells, classes.total_a, classes.total_b, groups[seen])
+            priors, shape = fitted.causal_prior, fitted.shape
+        # Keys are in order, so each group's cells lie together.
+        starts = np.searchsorted(groups, np.arange(1, len(priors)))
+        blocks = [
+            statistics(in_a, in_b, classes, prior, shape, settings)
+            for in_a, in_b, prior in zip(
+                np.split(n_a, starts), np.split(n_b, starts), priors, strict=True
+            )
+        ]
+        columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         columns["fdr"] = false_discovery_rate(columns["log10_p"], histogram.weights)
-        return cls(histogram, columns, causal_prior, shape)
+        return cls(histogram, columns, priors, shape)
 
-    def facts(self) -> dict[str, Any]:
-        weights = self.histogram.weights
+    def facts(self, group_names: list[str] | None = None) -> dict[str, Any]:
+        weights, priors = self.histogram.weights, self.causal_priors
+        sizes = np.bincount(cell_groups(self.histogram.keys), weights, len(priors))[: len(priors)]
+        groups = [
+            {"group": name, "screened": int(size), "causal_prior": float(prior)}
+            for name, size, prior in zip(group_names or [], sizes, priors, strict=False)
+            if size
+        ]
         return {
             "screened": int(weights.sum()),
-            "causal_prior": self.causal_prior,
+            "causal_prior": float(np.average(priors, weights=sizes) if groups else priors[0]),
+            **({"groups": groups} if groups else {}),
             "prior_shape": list(self.shape),
             "passing": int(weights[self.columns["p_causal"] >= SURE].sum()),
             "significant": int(weights[self.columns["fdr"] <= SIGNIFICANT].sum()),

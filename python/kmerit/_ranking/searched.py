@@ -1,8 +1,11 @@
 """Ranking the families that are searched, not counted out."""
 
+from functools import partial
+
 import numpy as np
 
 from kmerit import _core
+from kmerit._empirical import fit_prior
 from kmerit._families import Extents, presence, search
 from kmerit._ranking.cells import UNIFORM, statistics
 from kmerit._ranking.exact import Question, pattern_keys
@@ -21,28 +24,39 @@ def rank_family(
 ) -> list[Screen]:
     """A screen per length. Their ``fdr`` waits until the rows shown are known."""
     classes, settings = question.classes, question.settings
+    run = partial(
+        search,
+        sequences,
+        family,
+        classes.in_a,
+        classes.in_b,
+        k=k,
+        stranded=stranded,
+        extents=extents,
+        class_prior=settings.class_prior,
+        sought=settings.sought,
+        threads=settings.threads,
+    )
+    causal_prior, shape = settings.causal_prior, UNIFORM
     with progress(f"Searching the {family} family"):
-        results = search(
-            sequences,
-            family,
-            classes.in_a,
-            classes.in_b,
-            k=k,
-            stranded=stranded,
-            extents=extents,
+        if settings.prior == "empirical":
+            everything = run(top=0)
+            n_a = np.concatenate([found.n_a for found in everything])
+            n_b = np.concatenate([found.n_b for found in everything])
+            fitted = fit_prior(n_a, n_b, np.ones(len(n_a)), classes.total_a, classes.total_b)
+            causal_prior, shape = float(fitted.causal_prior[0]), fitted.shape
+        results = run(
             top=settings.top,
-            class_prior=settings.class_prior,
-            sought=settings.sought,
-            causal_prior=settings.causal_prior,
+            causal_prior=causal_prior,
+            shape=shape,
             min_frequency=settings.min_frequency,
             budget=budget,
-            threads=settings.threads,
         )
     screens = []
     for found in results:
         rows = {
             "feature": as_objects(found.features),
-            **statistics(found.n_a, found.n_b, classes, found.causal_prior, UNIFORM, settings),
+            **statistics(found.n_a, found.n_b, classes, found.causal_prior, shape, settings),
             "fdr": np.full(len(found.features), np.nan),
         }
         if settings.collapse:
@@ -52,6 +66,7 @@ def rank_family(
         facts = {
             "screened": found.screened,
             "causal_prior": found.causal_prior,
+            "prior_shape": list(shape),
             "visited": found.visited,
             "proven": found.proven,
         }

@@ -32,7 +32,10 @@ def describe(
     if empty:
         notes.append(f"Samples with no k-mer, being empty, shorter than k or all N: {empty:,}.")
     for family, group in groupby(screens, lambda screen: screen.family):
-        notes += _family(family, list(group))
+        members = list(group)
+        notes += _family(family, members)
+        if settings.prior == "empirical":
+            notes += [note for screen in members for note in _estimates(screen)]
     notes += outcome.notes + _test(outcome)
     if len(screens[0].extremes):
         facts["family_wise_log10_p"] = threshold = _family_wise(screens)
@@ -89,6 +92,19 @@ def _family(family: str, screens: list[Screen]) -> list[str]:
             if proven
             else "The budget ran out: the rows are not proven best."
         )
+    ]
+
+
+def _estimates(screen: Screen) -> list[str]:
+    alpha, beta = screen.facts["prior_shape"]
+    what = f"{screen.length}-mers" if screen.family == "exact" else f"{screen.family} features"
+    return [
+        f"Empirical prior for {what}: Q0 = {screen.facts['causal_prior']:.3g}, "
+        f"rates from Beta({alpha:.3g}, {beta:.3g}).",
+        *(
+            f"  Q0 = {group['causal_prior']:.3g} for {group['screened']:,} with {group['group']}."
+            for group in screen.facts.get("groups", [])
+        ),
     ]
 
 

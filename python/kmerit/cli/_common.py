@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -45,6 +48,8 @@ class Run:
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
         # Idle BLAS threads otherwise spin for a while, on the cores that the scan needs.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+        # Imports make many objects and no garbage; looking for it takes a tenth of a short run.
+        gc.set_threshold(200_000)
         if not self._quiet and sys.stderr.isatty():
             display.set(_progress_bar)
 
@@ -57,6 +62,12 @@ class Run:
             click.echo(note, err=True)
         if frame is not None and self.output is None:
             show(frame)
+        gc.freeze()  # Nor need the interpreter look for it on the way out.
+
+
+def preload_polars() -> None:
+    """Import Polars while the core reads, so that a short run does not wait for it at the end."""
+    threading.Thread(target=import_module, args=["polars"]).start()
 
 
 def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import kmerit
-from kmerit.cli._common import Run, check_inputs
+from kmerit.cli._common import Run, check_inputs, preload_polars
 from kmerit.cli._options import options
 
 
@@ -13,7 +13,7 @@ from kmerit.cli._options import options
 @click.argument("inputs", nargs=-1)
 @options(
     "CLASSES match_background k features stranded only min_frequency",
-    "top collapse class_prior sought causal_prior prior",
+    "top collapse class_prior sought causal_prior prior codata codata_column genes",
     "adjust components strata covariate permutations reference gff EXTENTS READS",
     "output summary fasta bed quiet SCALING seed",
 )
@@ -32,4 +32,6 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     """
     check_inputs(inputs, given)
     run = Run(given)
-    run.finish(kmerit.scan(*inputs, **run.options, summary=run.summary))
+    scan = kmerit.scan
+    preload_polars()
+    run.finish(scan(*inputs, **run.options, summary=run.summary))
