@@ -36,10 +36,15 @@ def kinship(
     """Sums are in integers until the centring, so the order of patterns and parts is immaterial."""
     n = int(np.count_nonzero(analysed))
     check_kinship_size(n)
+    # The sum, a part's own matrix, and its copy on the way from a worker.
+    copies = 1 if len(parts) == 1 else 2 if parts.resources.cluster is None else 3
+    need = copies * 8 * n * n + parts.scan_bytes()
+    parts.resources.budget.require(need, f"The kinship matrix of {n:,} samples", "use --strata")
     grams = parts.map(partial(_gram, analysed, min_frequency, threads))
     gram = next(grams)
     for more in grams:
         gram += more
+        del more
     means = gram.sum(axis=1) / n
     # Row by row in place: at the largest size a second matrix would take 3 GB.
     centred, grand_mean = gram.view(np.float64), means.mean()

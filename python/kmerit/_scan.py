@@ -75,6 +75,7 @@ def scan(
     fasta: PathLike | None = None,
     bed: PathLike | None = None,
     summary: SummaryTarget = None,
+    report: PathLike | None = None,
     threads: int | None = None,
     memory: str | int | None = None,
     temp_dir: PathLike | None = None,
@@ -147,6 +148,8 @@ def scan(
         Write the rows as sequences, or as positions on the reference.
     summary : path or dict, optional
         A JSON file to write, or a dict to fill.
+    report : path, optional
+        An HTML page of plots to write. It needs the extra ``report``.
     threads : int, optional
         By default, the CPUs allotted to this process.
     memory, temp_dir : optional
@@ -166,6 +169,10 @@ def scan(
     InputError
         If an input or an option cannot be used.
     """
+    if report is not None:
+        from kmerit.report._scan_page import ScanPage
+
+        page = ScanPage(report, scan, locals())
     resources = Resources(threads, memory, temp_dir, scheduler, client)
     structure = Structure(adjust, components, strata, names(covariate), permutations, seed)
     extents = Extents(
@@ -228,6 +235,8 @@ def scan(
         write_fasta(frame, fasta)
     if bed is not None:
         write_bed(frame, bed)
+    if report is not None:
+        page.write(frame, facts, outcomes, inputs, genome)
     deliver(facts, summary)
     return frame
 

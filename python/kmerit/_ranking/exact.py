@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._batches import best_kmers, best_runs
 from kmerit._bits import Bits, pack
 from kmerit._kinship import is_frequent
 from kmerit._parts import Parts
@@ -105,25 +106,23 @@ class Question:
             probed = confounding.probe(part, n, self.probe_labels, self.classes, threads)
         return Tally(cells, tested, measured.extremes, probed)
 
-    def best(self, table: CellTable, part: _core.Index) -> Ids:
-        """The part's patterns that can be among the top rows."""
+    def best(self, table: CellTable, part: _core.Index) -> tuple[Ids, Floats]:
+        """The part's patterns that can be among the top collapsed rows, and their order."""
         measured, top = self.measure(part.patterns), self.settings.top
         order = measured.order(table)
         ranked = np.argsort(order, kind="stable")
-        ids = measured.shown[ranked]
-        if self.settings.collapse:
-            rows = (
-                np.maximum.accumulate(part.patterns.groups(ids, self.analysed)).astype(np.uint64)
-                + 1
-            )
-        else:
-            rows = np.cumsum(part.pattern_kmers()[ids])
-        last = np.searchsorted(rows, top)
-        return ids[order[ranked] <= order[ranked[last]]] if top and last < len(ids) else ids
+        ids, order = measured.shown[ranked], order[ranked]
+        groups = np.maximum.accumulate(part.patterns.groups(ids, self.analysed))
+        last = np.count_nonzero(groups < top - 1)
+        end = np.searchsorted(order, order[last], "right") if top and last < len(ids) else None
+        return ids[:end], order[:end]
+
+    def rows(self, table: CellTable, index: _core.Index) -> Columns:
+        return _rows(index, self.measure(index.patterns), table, self)
 
 
 def rank_index(parts: Parts, question: Question) -> Screen:
-    whole = next(parts.parts()) if len(parts) == 1 else None
+    whole = parts.unbudgeted()
     if whole is None:
         tallies = list(parts.map(question.tally))
     else:
@@ -131,20 +130,21 @@ def rank_index(parts: Parts, question: Question) -> Screen:
         tallies = [question.tally(whole, measured)]
     cells = Histogram.total(tally.cells for tally in tallies)
     table = CellTable.score(cells, question.classes, question.settings)
-    if whole is None:
-        chosen = zip(parts.parts(), parts.map(partial(question.best, table)), strict=True)
-        whole = _core.Index.concat([part.subset(ids) for part, ids in chosen])
-        measured = question.measure(whole.patterns)
+    rank, top = partial(question.rows, table), question.settings.top
+    if whole is not None:
+        rows = _rows(whole, measured, table, question)
+    elif question.settings.collapse:
+        analysed = question.classes.in_a | question.classes.in_b
+        rows = best_runs(parts, rank, partial(question.best, table), analysed, top)
+    else:
+        rows = best_kmers(parts, rank, top)
 
-    rows, facts, tested = (
-        _rows(whole, measured, table, question),
-        table.facts(question.group_names),
-        None,
-    )
-    if measured.adjusted:
+    facts, tested = table.facts(question.group_names), None
+    if "adjusted_log10_p" in rows:
         tested = Histogram.total(tally.tested for tally in tallies if tally.tested)
         rates = false_discovery_rate(tested.keys, tested.weights)
         rows["adjusted_fdr"] = rates[tested.find(rows["adjusted_log10_p"])]
+        facts["adjusted_tested"] = int(tested.weights.sum())
         facts["adjusted_significant"] = int(tested.weights[rates <= SIGNIFICANT].sum())
     if question.probe_labels is not None:
         probed = np.sum([tally.probed for tally in tallies], axis=0)

@@ -62,6 +62,7 @@ def rank_listed(
             false_discovery_rate(log10_p, ones),
             Histogram.of(log10_p, ones),
         )
+        facts["adjusted_tested"] = len(measured.shown)
         facts["adjusted_significant"] = int(np.count_nonzero(rows["adjusted_fdr"] <= SIGNIFICANT))
     if question.settings.collapse:
         kmers = [len(feature) + 1 - length if family == "exact" else 1 for feature in features]

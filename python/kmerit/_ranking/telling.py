@@ -118,7 +118,7 @@ def _test(outcome: Outcome) -> list[str]:
         "linear": "the covariates",
         "mantel-haenszel": f"{facts.get('strata')} strata that hold both classes",
     }[facts["test"]]
-    tested = sum(int(s.tested.weights.sum()) for s in outcome.screens if s.tested)
+    tested = sum(s.facts["adjusted_tested"] for s in outcome.screens)
     significant = sum(s.facts["adjusted_significant"] for s in outcome.screens)
     return [
         f"Adjusted for {given}: {significant:,} of {tested:,} tested have "

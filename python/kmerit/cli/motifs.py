@@ -20,7 +20,7 @@ from kmerit.cli._options import options
 )
 @click.option("--meme", metavar="FILE", help="Write the matrices in MEME format.")
 @click.option("--homer", metavar="FILE", help="Write the matrices in HOMER format.")
-@options("bed output summary quiet threads seed")
+@options("bed output summary report quiet threads seed")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Build motifs whose sites are commoner in class A.
 

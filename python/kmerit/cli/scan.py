@@ -15,7 +15,7 @@ from kmerit.cli._options import options
     "CLASSES match_background k features stranded only min_frequency",
     "top collapse class_prior sought causal_prior prior codata codata_column genes",
     "adjust components strata covariate permutations reference gff EXTENTS READS",
-    "output summary fasta bed quiet SCALING seed",
+    "output summary report fasta bed quiet SCALING seed",
 )
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Rank the features that tell two classes apart.

@@ -40,6 +40,7 @@ def find_motifs(
     homer: PathLike | None = None,
     bed: PathLike | None = None,
     summary: SummaryTarget = None,
+    report: PathLike | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> pl.DataFrame:
@@ -74,6 +75,8 @@ def find_motifs(
         A file to write the sites in class A to.
     summary : path or dict, optional
         A JSON file to write, or a dict to fill.
+    report : path, optional
+        An HTML page of plots to write. It needs the extra ``report``.
     seed : int, default=0
         Fixes the shuffle, the matching and the held-out samples.
     threads : int, optional
@@ -84,6 +87,10 @@ def find_motifs(
         One row per motif, in the order found: ``motif``, ``consensus``, ``width``, ``n_a``,
         ``n_b``, ``score``, ``held_out_n_a``, ``held_out_n_b`` and ``log10_p``.
     """
+    if report is not None:
+        from kmerit.report._motif_page import MotifPage
+
+        page = MotifPage(report, find_motifs, locals())
     top, max_p = whole("top", top, 0, MAX_MOTIFS), fraction("max_p", max_p)
     if len(names(label)) > 1:
         raise InputError("Motifs are found for one --label at a time. Run once for each.")
@@ -119,7 +126,7 @@ def find_motifs(
     named = {f"motif_{number}": motif for number, motif in enumerate(found.motifs, 1)}
     totals = int(in_a.sum()), int((~in_a).sum())
     sites = {}
-    if details or bed is not None:
+    if details or bed is not None or report is not None:
         lengths = _sequences(cohort).lengths(MAX_LENGTH, threads)
         sites = {name: site_table(m, cohort.names, in_a, lengths) for name, m in named.items()}
     if meme is not None:
@@ -129,8 +136,11 @@ def find_motifs(
     if bed is not None:
         _write(bed_text(sites), bed)
     options = {"stranded": stranded, "max_p": max_p, "seed": seed}
-    deliver(options | _summarise(found, cohort, classes, totals, max_p), summary)
+    facts = options | _summarise(found, cohort, classes, totals, max_p)
     table = motif_table(named)
+    if report is not None:
+        page.write(with_details(table, found.motifs, list(sites.values())), facts)
+    deliver(facts, summary)
     return with_details(table, found.motifs, list(sites.values())) if details else table
 
 
