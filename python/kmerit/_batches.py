@@ -30,7 +30,8 @@ Choose = Callable[[_core.Index], tuple[Ids, Floats]]
 _BYTES_PER_ROW, _BYTES_PER_LETTER = 600, 3
 # A pattern's statistics, besides three copies of its bits.
 _BYTES_PER_PATTERN = 300
-_MOST_KMERS = 1 << 27
+# Well within 32 bits.
+_MOST_POSITIONS = 1 << 30
 _REMEDY = "ask for less with --no-collapse, --min-frequency or a lower --top"
 
 
@@ -82,18 +83,19 @@ def _batches(
     cuts = 2 / (max(parts.k - _core.MINIMIZER_LEN, 0) + 2)
     held = sizes * (2 + cuts * (60 + 1.5 * parts.k))
     held += members * (_BYTES_PER_PATTERN + 3 * len(parts.samples) / 8)
-    working = sizes * (16 + cuts * 160)
+    working = sizes * (4 + cuts * 180)
     start = 0
     if not len(sizes):
         yield 0, 0
     while start < len(sizes) and is_wanted(start):
-        alone = int(held[start] + working[start]) + parts.scan_bytes()
+        alone = int(held[start] + max(working[start], parts.scan_bytes()))
         budget.require(alone, f"Collapsing {sizes[start]:,.0f} k-mers of one pattern", _REMEDY)
         at_once = np.minimum(
             np.cumsum(working[start:]), threads * np.maximum.accumulate(working[start:])
         )
-        fits = np.cumsum(held[start:]) + at_once <= 0.8 * budget.free() - parts.scan_bytes()
-        fits &= np.cumsum(sizes[start:]) <= _MOST_KMERS
+        peaks = np.cumsum(held[start:]) + np.maximum(at_once, parts.scan_bytes())
+        fits = peaks <= 0.8 * budget.free()
+        fits &= np.cumsum(sizes[start:] * (1 + cuts * parts.k)) <= _MOST_POSITIONS
         end = start + max(1, int(np.count_nonzero(fits)))
         yield start, end
         start = end

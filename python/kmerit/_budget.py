@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 
+from kmerit import _core
 from kmerit._errors import InputError
 
 MB = 1 << 20
@@ -62,6 +63,7 @@ class Budget:
 
     def free(self) -> int:
         """The bytes that work may take now."""
+        _core.release_memory()
         limit = int(machine_limit() * _DEFAULT_SHARE) if self.limit is None else self.limit
         return limit - resident() - _RESERVE
 

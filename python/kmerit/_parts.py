@@ -44,6 +44,10 @@ class Parts(ABC):
         """The k-mers of some patterns of each part. Empty subsets may be left out, but not all."""
         return map(_core.Index.subset, self.parts(), ids)
 
+    def together(self) -> list[_core.Index]:
+        """All the parts at once. Refuses if the budget cannot hold them."""
+        return list(self.parts())
+
     def unbudgeted(self) -> _core.Index | None:
         """The only part, if there is just one and it can be used here without counting the cost."""
         is_free = self.resources.budget.limit is None and self.resources.cluster is None
@@ -155,6 +159,11 @@ class StoredParts(Parts):
             yield from (part.open().subset(some) for part, some in pairs)
         else:
             yield from map(_core.index_from_bytes, cluster.map(_subset, pairs))
+
+    def together(self) -> list[_core.Index]:
+        size = sum(part.scan_bytes for part in self._whole())
+        self.resources.budget.require(size, "The whole index, which this command holds at once,")
+        return super().together()
 
     def _whole(self) -> list[Part]:
         if self.shard != WHOLE:

@@ -107,6 +107,7 @@ def _write(
 ) -> Written:
     # New names at each attempt: Dask may run a task twice, even at the same time.
     named = [(folder / f"part-{secrets.token_hex(8)}", group) for group in groups]
+    _core.release_memory()
     written, kmers = _core.write_parts(blank, named, room, part_bytes, threads)
     return [Part.of_file(*part) for part in written], kmers
 

@@ -141,10 +141,24 @@ fn index_from_bytes(bytes: &[u8]) -> PyResult<PyIndex> {
     guarded(|| Index::from_bytes(bytes).map(PyIndex))
 }
 
+/// glibc keeps freed memory for each thread, where it counts against a budget but serves no other.
+#[pyfunction]
+fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is glibc's signature, and it may be called at any time from any thread.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MINIMIZER_LEN", shard::MINIMIZER_LEN)?;
     module.add_function(wrap_pyfunction!(index_to_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(index_from_bytes, module)?)?;
+    module.add_function(wrap_pyfunction!(release_memory, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(write_parts, module)?)?;
     module.add_function(wrap_pyfunction!(open_part, module)?)?;

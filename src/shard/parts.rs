@@ -36,6 +36,8 @@ pub fn write_parts(
     part_bytes: usize,
     job: &Job,
 ) -> Result<(Vec<Written>, Vec<u64>)> {
+    // Leaves room for the table that a query builds.
+    let part_bytes = part_bytes.min(bytes / 6);
     let n_samples = blank.names.len();
     let (mut written, mut totals) = (Vec::new(), vec![0; n_samples]);
     let mut write = |part: Part| -> Result<()> {
@@ -61,9 +63,7 @@ pub fn write_parts(
         let Some(more) = index_bin(bin, blank, bytes / 2, job)? else {
             return Ok(false);
         };
-        if !open.blocks.is_empty()
-            && open.scan_bytes() + more.scan_bytes() > part_bytes.min(bytes / 3)
-        {
+        if !open.blocks.is_empty() && open.scan_bytes() + more.scan_bytes() > part_bytes {
             write(std::mem::replace(&mut open, Part::new(n_samples)))?;
         }
         open.append(&more);

@@ -90,6 +90,16 @@ def test_queries_and_exports_are_the_same(table, whole, shards, tmp_path):
         assert sorted(ours) == sorted(theirs)
 
 
+@pytest.mark.parametrize("method", ["bayes", "ridge"])
+def test_models_are_the_same(table, whole, shards, tmp_path, method):
+    merged = Index.merge(shards, tmp_path / "all.kmi")
+    options = {"samples": table, "label": "drug", "method": method}
+    ours, theirs = (kmerit.train(index, **options).predict(index) for index in (merged, whole))
+    assert_frame_equal(ours, theirs)
+    ours, theirs = (kmerit.evaluate(index, folds=2, **options) for index in (merged, whole))
+    assert_frame_equal(ours, theirs)
+
+
 def test_appending_to_shards_and_to_their_manifest(table, whole, tmp_path):
     files = [table.parent / f"s{number}.fa" for number in range(70)]
     paths = [tmp_path / f"{number}.kmi" for number in (1, 2)]
