@@ -11,6 +11,7 @@ pub mod input;
 pub mod job;
 pub mod merit;
 pub mod motif;
+pub mod products;
 #[cfg(feature = "python")]
 mod python;
 pub mod scan;

@@ -1,4 +1,4 @@
-//! Finding a model's k-mers, for Python.
+//! Finding a model's k-mers, and summing over its features' bits, for Python.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -7,6 +7,7 @@ use super::run::{guarded, run};
 use super::samples::PySamples;
 use crate::find::{Finder, find, vote};
 use crate::index::{ReadFilter, Shape};
+use crate::products::{Lists, sum_by_row};
 
 #[pyclass(name = "Finder", module = "kmerit._core", frozen)]
 struct PyFinder(Finder);
@@ -61,13 +62,67 @@ fn vote_patterns<'py>(
 }
 
 #[pyfunction]
+fn sum_bits<'py>(
+    py: Python<'py>,
+    rows: PyReadonlyArray2<u64>,
+    columns: PyReadonlyArray2<f64>,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (width, rows) = (rows.shape()[1], rows.as_slice()?);
+    sum_columns(py, columns, threads, |column| {
+        sum_by_row(rows, width, column)
+    })
+}
+
+#[pyclass(name = "BitLists", module = "kmerit._core", frozen)]
+struct PyLists(Lists);
+
+#[pymethods]
+impl PyLists {
+    #[new]
+    fn new(py: Python<'_>, rows: PyReadonlyArray2<u64>, threads: usize) -> PyResult<Self> {
+        let (width, rows) = (rows.shape()[1], rows.as_slice()?);
+        run(py, threads, |_| Ok(Self(Lists::new(rows, width))))
+    }
+
+    fn sums<'py>(
+        &self,
+        py: Python<'py>,
+        columns: PyReadonlyArray2<f64>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        sum_columns(py, columns, threads, |column| self.0.sum_by_row(column))
+    }
+}
+
+fn sum_columns<'py>(
+    py: Python<'py>,
+    columns: PyReadonlyArray2<f64>,
+    threads: usize,
+    sum: impl Fn(&[f64]) -> Vec<f64> + Sync,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (length, columns) = (columns.shape()[1], columns.as_slice()?);
+    let sums = run(py, threads, |job| {
+        let mut sums = Vec::new();
+        for column in columns.chunks(length) {
+            job.check()?;
+            sums.extend(sum(column));
+        }
+        Ok(sums)
+    })?;
+    Ok(sums.into_pyarray(py))
+}
+
+#[pyfunction]
 fn are_files(samples: &PySamples) -> bool {
     (0..samples.0.len()).any(|row| !samples.0.sources(row).is_empty())
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFinder>()?;
+    module.add_class::<PyLists>()?;
     module.add_function(wrap_pyfunction!(find_features, module)?)?;
     module.add_function(wrap_pyfunction!(vote_patterns, module)?)?;
+    module.add_function(wrap_pyfunction!(sum_bits, module)?)?;
     module.add_function(wrap_pyfunction!(are_files, module)?)
 }

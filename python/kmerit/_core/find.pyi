@@ -35,5 +35,17 @@ def vote_patterns(
 ) -> NDArray[np.uint64]:
     """Feature after feature, its row of bits, from patterns that hold `sizes` of its k-mers."""
 
+def sum_bits(
+    rows: NDArray[np.uint64], columns: NDArray[np.float64], threads: int
+) -> NDArray[np.float64]:
+    """For each row of `columns` in turn, its sum over the set bits of each of `rows`."""
+
+class BitLists:
+    """Sparse rows of bits, in a form that is quicker to sum over."""
+
+    def __init__(self, rows: NDArray[np.uint64], threads: int) -> None: ...
+    def sums(self, columns: NDArray[np.float64], threads: int) -> NDArray[np.float64]:
+        """As `sum_bits`."""
+
 def are_files(samples: Samples) -> bool:
     """Whether any sample is whole files, not a record."""

@@ -1,6 +1,7 @@
 """Presence features as a design matrix for the solvers of `kmerit.codata`."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from kmerit.codata._design import Design, centre_gram
 from kmerit.models._numbers import Floats, Indices, blocks
 
 _MAX_POPCOUNT_WEIGHTS = 32
+_LISTED_DENSITY = 0.15
 
 
 class BitDesign(Design):
@@ -22,18 +24,29 @@ class BitDesign(Design):
         self._bits = np.empty((len(bits), -(-n // 64)), dtype=np.uint64)
         for block in blocks(len(bits), width):
             self._bits[block] = pack(unpack(bits[block], width).take(samples, axis=1))
-        self._by_feature, self._threads = _core.Patterns.from_rows(self._bits, n), threads
+        self._threads = threads
         mean = np.bitwise_count(self._bits).sum(axis=1) / n
         super().__init__(n, mean, mean * (1 - mean) * n / (n - 1), standardize=False)
         if scales is not None:
             self.factor, self.squares = self.factor * scales, self.squares * scales**2
 
     @cached_property
-    def _by_sample(self) -> _core.Patterns:
-        n, p = self.shape
+    def _sum_by_feature(self) -> Callable[[Floats], Floats]:
+        return self._summer(self._bits)
+
+    @cached_property
+    def _sum_by_sample(self) -> Callable[[Floats], Floats]:
         words = [slice(word, word + 1) for word in range(self._bits.shape[1])]
         rows = np.vstack([pack(unpack(self._bits[:, word], 64).T.copy()) for word in words])
-        return _core.Patterns.from_rows(rows[:n], p)
+        return self._summer(rows[: self.shape[0]])
+
+    def _summer(self, rows: Bits) -> Callable[[Floats], Floats]:
+        """The function that multiplies `rows` by a matrix."""
+        sums: Callable[[Floats, int], Floats] = partial(_core.sum_bits, rows)
+        if self.mean.sum() < _LISTED_DENSITY * self.shape[1]:
+            sums = _core.BitLists(rows, self._threads).sums
+        count, threads = len(rows), self._threads
+        return lambda v: sums(np.ascontiguousarray(v.T), threads).reshape(v.shape[1], count).T
 
     def columns(self, features: Indices) -> Floats:
         raw = unpack(self._bits[features], self.shape[0]).T
@@ -45,18 +58,15 @@ class BitDesign(Design):
         if len(distinct) > _MAX_POPCOUNT_WEIGHTS:
             return super().gram(features, weights)
         total, everyone = np.zeros((n, n)), np.arange(n, dtype=np.uint32)
+        patterns = _core.Patterns.from_rows(self._bits, n)
         for number, weight in enumerate(distinct):
             counted = np.bincount(features[kind == number], minlength=p).astype(np.uint64)
-            total += weight * self._by_feature.gram(counted, everyone, self._threads)
+            total += weight * patterns.gram(counted, everyone, self._threads)
         return centre_gram(total)
 
     def matmul(self, v: Floats) -> Floats:
         scaled = v * self.factor[:, None]
-        return self._product(self._by_sample, scaled) - np.einsum("i,ij->j", self.mean, scaled)
+        return np.asarray(self._sum_by_sample(scaled) - np.einsum("i,ij->j", self.mean, scaled))
 
     def rmatmul(self, u: Floats) -> Floats:
-        return self._product(self._by_feature, u - u.mean(axis=0)) * self.factor[:, None]
-
-    def _product(self, patterns: _core.Patterns, values: Floats) -> Floats:
-        every = np.arange(len(patterns), dtype=np.uint32)
-        return patterns.sums(every, np.ascontiguousarray(values), self._threads)
+        return self._sum_by_feature(u - u.mean(axis=0)) * self.factor[:, None]

@@ -1,14 +1,14 @@
 """Ridge, the elastic net and the forest on DNA features."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from kmerit._errors import InputError
 from kmerit.codata._forest_trees import ForestMatrix
 from kmerit.models import _screened
 from kmerit.models._bit_design import BitDesign
-from kmerit.models._estimators import fit_forest, linear_estimator, linear_result
+from kmerit.models._estimators import fit_forest, linear_estimator, linear_result, linear_rule
 from kmerit.models._fitting import Fitted, Task, from_pool
 from kmerit.models._numbers import Floats, Indices
 from kmerit.models._pool import Pool
@@ -24,18 +24,25 @@ def fit(method: str, task: Task) -> Fitted:
     if isinstance(task.source, IndexSource):
         pool = task.pool(0)
         if method == "ridge" or len(task.samples) ** 2 * len(pool.varying) < _MAX_UNSCREENED_WORK:
-            ids = _best(pool, None)
+            ids = _screened.best(pool, None)
             codata = None if task.codata is None else pool.codata(ids, task.codata)
             return _linear(method, task, pool, ids, codata)
     count, penalty = _screened.tune(method, task)
     pool = task.pool(count)
-    ids = _best(pool, count)
-    if task.codata is None:
-        return _linear(method, task, pool, ids, penalty=penalty)
-    multipliers, table = _screened.multipliers(method, task, count, pool.codata(ids, task.codata))
-    fitted = _linear(method, task, pool, ids, scales=multipliers**-0.5, penalty=penalty)
-    fitted.tables["multipliers"] = table
-    return fitted
+    ids = _screened.best(pool, count)
+    scales, tables = None, {}
+    if task.codata is not None:
+        codata = pool.codata(ids, task.codata)
+        multipliers, tables["multipliers"] = _screened.multipliers(method, task, count, codata)
+        scales = multipliers**-0.5
+    if method == "enet" or task.settings.select is not None:
+        return replace(
+            _linear(method, task, pool, ids, None, scales, penalty=penalty), tables=tables
+        )
+    solution = _screened.ridge(task, pool.rows(ids), scales, penalty)
+    rule, used = linear_rule(*solution, np.arange(len(ids)), np.ones(len(ids)))
+    facts = {"penalty": penalty, "candidates": len(ids)}
+    return from_pool(rule, pool, ids[used], facts=facts, tables=tables)
 
 
 def _linear(
@@ -57,17 +64,8 @@ def _linear(
 
 def _forest(task: Task) -> Fitted:
     pool = task.pool(FOREST_FEATURES)
-    ids = _best(pool, FOREST_FEATURES)
+    ids = _screened.best(pool, FOREST_FEATURES)
     matrix = ForestMatrix.from_bits(pool.rows(ids), len(task.in_a)).take(task.samples)
     codata = None if task.codata is None else pool.codata(ids, task.codata)
     rule, used, more = fit_forest(task, matrix, codata)
     return from_pool(rule, pool, ids[used], **more)
-
-
-def _best(pool: Pool, count: int | None) -> Indices:
-    if not len(pool.varying):
-        raise InputError(
-            "No feature varies between the training samples. Check that they differ and are "
-            "longer than k, or lower --min-frequency."
-        )
-    return pool.best(count)

@@ -11,6 +11,9 @@ from kmerit.models._numbers import Floats, Indices
 from kmerit.models._rules import ForestRule, LinearRule
 
 _TUNING_FOLDS = 10
+# A large sample makes each tree costly, and needs fewer of them.
+_TREES = (200, 2000)
+_TREE_SAMPLES = 2_000_000
 
 
 def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
@@ -31,14 +34,21 @@ def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
     return GroupRidgeClassifier(codata, eb_method=settings.eb_method or "moments", **options | more)
 
 
+def linear_rule(
+    coefficients: Floats, intercept: float, used: Indices, spreads: Floats
+) -> tuple[LinearRule, Indices]:
+    """The rule, and its columns by falling effect per `spreads`. Covariates come last."""
+    slopes, effects = np.split(coefficients, [len(spreads)])
+    used = used[np.argsort(-np.abs(slopes * spreads)[used], kind="stable")]
+    return LinearRule(intercept, slopes[used], effects), used
+
+
 def linear_result(
     estimator: Any, spreads: Floats, has_codata: bool
 ) -> tuple[LinearRule, Indices, dict[str, Any]]:
-    """The rule, its columns by falling effect per `spreads`, and the rest of a `Fitted`."""
-    coefficients, effects = np.split(estimator.coef_[0], [len(spreads)])
-    used = estimator.selected_
-    used = used[np.argsort(-np.abs(coefficients * spreads)[used], kind="stable")]
-    rule = LinearRule(float(estimator.intercept_[0]), coefficients[used], effects)
+    """As `linear_rule`, with the rest of a `Fitted`."""
+    intercept = float(estimator.intercept_[0])
+    rule, used = linear_rule(estimator.coef_[0], intercept, estimator.selected_, spreads)
     tables = {"multipliers": estimator.multipliers_} if has_codata else {}
     return rule, used, {"facts": {"penalty": float(estimator.penalty_)}, "tables": tables}
 
@@ -48,6 +58,7 @@ def fit_forest(task: Task, matrix: Any, codata: Any) -> tuple[ForestRule, Indice
     forest = CoDataForestClassifier(
         codata,
         codata_columns=None if codata is None else task.codata_columns,
+        n_estimators=int(np.clip(_TREE_SAMPLES // len(task.samples), *_TREES)),
         random_state=task.settings.random_state,
         n_jobs=task.settings.threads,
     ).fit(matrix, task.is_a)

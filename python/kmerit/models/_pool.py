@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Bits, Mask, pack
 from kmerit._errors import InputError
-from kmerit.models._numbers import Floats, Indices, Values, expit, logit, presence
+from kmerit.models._numbers import Floats, Indices, Values, blocks, expit, logit, presence
 from kmerit.models._readers import Reader
 from kmerit.models._settings import Screening
 
@@ -67,16 +67,19 @@ class Pool:
                 f"{len(ids):,} patterns of {len(self.train):,} samples pass the limit of "
                 f"{_MAX_ROW_BYTES >> 30} GiB of bits. Raise --min-frequency, or use --method bayes."
             )
+        if len(self.parts) == 1:
+            return self.parts[0].rows(ids.astype(np.uint32))
         rows = np.empty((len(ids), width), dtype=np.uint64)
         for part, (places, own) in zip(self.parts, self.split(ids), strict=True):
             rows[places] = part.rows(own)
         return rows
 
-    def sums(self, ids: Indices, values: Floats) -> Floats:
-        """Per candidate, the sum of each column of `values` over the samples that have it."""
-        sums = np.empty((len(ids), values.shape[1]))
-        for part, (places, own) in zip(self.parts, self.split(ids), strict=True):
-            sums[places] = part.sums(own, values, self.threads)
+    def sums(self, ids: Indices, columns: Floats) -> Floats:
+        """Each row of `columns`, summed over the samples that have each candidate."""
+        sums = np.empty((len(columns), len(ids)))
+        for block in blocks(len(ids), len(self.train) // 32):
+            flat = _core.sum_bits(self.rows(ids[block]), columns, self.threads)
+            sums[:, block] = flat.reshape(len(columns), -1)
         return sums
 
     def keys(self, ids: Indices) -> NDArray[np.void]:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.tree import DecisionTreeRegressor
 
-from kmerit._bits import Mask
+from kmerit._bits import Bits, Mask
 from kmerit._errors import InputError
 from kmerit.codata._linear_model import Layout, one_thread
 from kmerit.codata._newton import FREE_PENALTY, ImplicitBasis, minimise
@@ -22,38 +22,50 @@ from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import linear_estimator
 from kmerit.models._fitting import Task
 from kmerit.models._folds import can_train, deal
-from kmerit.models._numbers import Floats
+from kmerit.models._numbers import Floats, Indices
+from kmerit.models._pool import Pool
 
 COUNTS = {"ridge": (20_000, 4000, 800, 160, 32), "enet": (2000,)}
 """The numbers of screened features that are tried."""
 # The elastic net's are for the mean loss, and are multiplied by n to the power -1/2.
 _PENALTIES = {"ridge": 3.0 ** np.arange(8, -4, -1), "enet": 0.7 ** np.arange(20)}
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 1000
+_ENOUGH_HELD_OUT = 750
 _MOST_CODATA_SAMPLES = 1500
 
 
 def tune(method: str, task: Task) -> tuple[int, float]:
     """The number of features to keep and the penalty that predict held-out samples best."""
     counts = sorted({max(count, task.settings.select or 0) for count in COUNTS[method]})[::-1]
-    splits = list(_splits(task))
-    studies = [_study(task, counts[0], trained) for trained in splits]
-    best = (np.inf, 0, 0.0)
+    screens = [(_screen(task, counts[0], trained), trained) for trained in _splits(task)]
+    chosen = (np.inf, 0, 0.0)
     with one_thread():
         for count in counts:
             paths = [
-                _path(method, study.features(np.arange(min(count, study.design.shape[1]))), trained)
-                for study, trained in zip(studies, splits, strict=True)
+                _path(method, _study(task, rows[:count])[0], trained) for rows, trained in screens
             ]
             losses: list[float] = []
             for fold_losses in zip(*paths, strict=True):
                 losses.append(sum(fold_losses))
                 if len(losses) - np.argmin(losses) > (1 if method == "ridge" else 2):
                     break
-            if min(losses) > 1.05 * best[0]:
+            if min(losses) > 1.05 * chosen[0]:
                 break
-            best = min(best, (min(losses), count, _PENALTIES[method][np.argmin(losses)]))
-    return best[1], float(best[2] / (1 if method == "ridge" else np.sqrt(len(task.samples))))
+            chosen = min(chosen, (min(losses), count, _PENALTIES[method][np.argmin(losses)]))
+    return chosen[1], float(chosen[2] / (1 if method == "ridge" else np.sqrt(len(task.samples))))
+
+
+def ridge(task: Task, rows: Bits, scales: Floats | None, penalty: float) -> tuple[Floats, float]:
+    """The coefficients of `rows`, then of the covariates; and the intercept.
+
+    Words are sparse, so iterating is quicker than the estimator's Gram matrix at any size.
+    """
+    study, layout = _study(task, rows, scales)
+    with one_thread():
+        theta, _ = _solve_ridge(study, np.ones_like(task.is_a), penalty, None, 1e-6)
+        alpha, beta = np.split(theta[:, 0], [study.unpenalised.shape[1]])
+        coefficients, intercept = layout.restore(alpha, beta, len(rows) + task.covariates.shape[1])
+    return coefficients, float(intercept)
 
 
 def multipliers(
@@ -67,7 +79,7 @@ def multipliers(
     parts = max(2, -(-len(task.samples) // _MOST_CODATA_SAMPLES))
     screens = next(_splits(task, parts))
     pool = task.pool(count, screens)
-    ids = pool.best(count)
+    ids = best(pool, count)
     learning = np.zeros_like(task.in_a)
     learning[task.samples[~screens]] = True
     learner = replace(task, in_a=task.in_a & learning, in_b=task.in_b & learning)
@@ -90,6 +102,16 @@ def multipliers(
     return carried * np.mean(1 / carried), estimator.multipliers_
 
 
+def best(pool: Pool, count: int | None) -> Indices:
+    """As `Pool.best`, but it refuses to come back empty."""
+    if not len(pool.varying):
+        raise InputError(
+            "No feature varies between the training samples. Check that they differ and are "
+            "longer than k, or lower --min-frequency."
+        )
+    return pool.best(count)
+
+
 def _splits(task: Task, count: int = _FOLDS) -> Iterator[Mask]:
     """Which of the task's samples train, for as many folds as it takes to hold out enough."""
     is_a, held_out = task.is_a, 0
@@ -107,25 +129,37 @@ def _splits(task: Task, count: int = _FOLDS) -> Iterator[Mask]:
     )
 
 
-def _study(task: Task, count: int, trained: Mask) -> Study:
-    """All of the task's samples, with the best features of those `trained` on."""
+def _screen(task: Task, count: int, trained: Mask) -> Bits:
     pool = task.pool(count, trained)
-    ids = pool.best(count)
-    design = BitDesign(pool.rows(ids), task.samples, pool.threads)
+    return pool.rows(best(pool, count))
+
+
+def _study(task: Task, rows: Bits, scales: Floats | None = None) -> tuple[Study, Layout]:
+    """All of the task's samples, with these features."""
+    design = BitDesign(rows, task.samples, task.settings.threads, scales)
     covariates = task.covariates[task.samples]
-    free = Layout(design, ids, covariates, np.arange(covariates.shape[1])).unpenalised
-    return Study(design, free, task.is_a.astype(np.float64), logistic=True)
+    places = len(rows) + np.arange(covariates.shape[1])
+    layout = Layout(design, np.arange(len(rows)), covariates, places)
+    return Study(design, layout.unpenalised, task.is_a.astype(np.float64), logistic=True), layout
+
+
+def _solve_ridge(
+    study: Study, trained: Mask, penalty: float, start: Floats | None, tolerance: float
+) -> tuple[Floats, Floats]:
+    free, p = study.unpenalised.shape[1], study.design.shape[1]
+    basis = ImplicitBasis(study.unpenalised, study.design, np.ones(p))
+    penalties = np.repeat([FREE_PENALTY, penalty], [free, p])
+    start = np.zeros((free + p, 1)) if start is None else start
+    return minimise(study, basis, penalties, trained[:, None].astype(np.float64), start, tolerance)
 
 
 def _path(method: str, study: Study, trained: Mask) -> Iterator[float]:
     """The held-out loss at each penalty in turn. Each fit starts from the last."""
     n, p = int(trained.sum()), study.design.shape[1]
     if method == "ridge":
-        basis = ImplicitBasis(study.unpenalised, study.design, np.ones(p))
-        theta, weights = np.zeros((basis.width, 1)), trained[:, None].astype(np.float64)
+        theta = None
         for penalty in _PENALTIES[method]:
-            penalties = np.where(np.arange(basis.width) < basis.width - p, FREE_PENALTY, penalty)
-            theta, eta = minimise(study, basis, penalties, weights, theta, 1e-2)
+            theta, eta = _solve_ridge(study, trained, penalty, theta, 3e-2)
             yield float(study.loss(eta)[~trained].sum())
         return
     part = study.rows(np.flatnonzero(trained))

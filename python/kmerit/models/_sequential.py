@@ -59,10 +59,10 @@ class _Training:
 
     def sums(self, ids: Indices, columns: list[Floats]) -> tuple[Floats, Floats]:
         """Each column's sum over the samples that have each candidate, and over them all."""
-        values = np.zeros((len(self.pool.train), len(columns)))
-        # Sums of multiples of 2⁻²⁴ are exact, so equal patterns tie whichever way they are stored.
-        values[self.samples] = np.round(np.column_stack(columns) * 2**24) / 2**24
-        return self.pool.sums(ids, values).T, values.sum(axis=0)
+        values = np.zeros((len(columns), len(self.pool.train)))
+        # Sums of multiples of 2⁻²⁴ are exact, so a pattern and its complement tie.
+        values[:, self.samples] = np.round(np.array(columns) * 2**24) / 2**24
+        return self.pool.sums(ids, values), values.sum(axis=1)
 
     def log_odds(self, steps: list[Step]) -> Floats:
         present = self.presence([step.feature for step in steps])

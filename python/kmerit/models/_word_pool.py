@@ -54,14 +54,15 @@ class WordSource:
             else:
                 found += self._search(family, in_a, in_b, top)
         # A spelling in two families counts under the smaller.
-        words: dict[str, tuple[float, str, int]] = {}
-        for each in sorted(found, key=lambda each: each.screened):
-            for spelling, score in zip(each.spellings, each.scores.tolist(), strict=True):
-                words.setdefault(spelling, (score, each.family, each.screened))
-        best = sorted(words, key=lambda spelling: (-words[spelling][0], spelling))[: top or None]
-        families = [words[spelling][1] for spelling in best]
-        screened = np.array([words[spelling][2] for spelling in best], dtype=np.float64)
-        return WordPool(self, best, families, screened, in_a, in_b)
+        found.sort(key=lambda each: each.screened)
+        spellings = np.array([word for each in found for word in each.spellings], dtype=np.bytes_)
+        origins = np.repeat(np.arange(len(found)), [len(each.spellings) for each in found])
+        scores = np.concatenate([each.scores for each in found])
+        alphabetical = np.unique(spellings, return_index=True)[1]
+        best = alphabetical[np.argsort(-scores[alphabetical], kind="stable")[: top or None]]
+        families = [found[origin].family for origin in origins[best].tolist()]
+        screened = np.array([each.screened for each in found], dtype=np.float64)[origins[best]]
+        return WordPool(self, spellings[best].astype(str).tolist(), families, screened, in_a, in_b)
 
     def _search(self, family: str, in_a: Mask, in_b: Mask, top: int) -> list[_Found]:
         found = _families.search(

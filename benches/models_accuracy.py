@@ -1,0 +1,109 @@
+"""How well the classifiers predict on the real data sets. Name parts to run only those."""
+
+import sys
+import time
+import warnings
+
+import numpy as np
+import polars as pl
+
+import kmerit
+from harness import DATA, cohort
+
+LABELS = {
+    "ngono_gisp": ["ciprofloxacin", "azithromycin", "cefixime"],
+    "mtb_isoniazid": ["isoniazid"],
+}
+STRANDED = {"pum2_clip", "splice_donor", "splice_acceptor", "ecoli_sigma70"}
+RESISTANT = {"positive": "R", "negative": "S"}
+
+
+def studies():
+    for name, labels in LABELS.items():
+        table = cohort(name) / "samples.tsv"
+        index = kmerit.Index.build(samples=table)
+        for label in labels:
+            yield label, index, pl.read_csv(table, separator="\t", infer_schema=False)
+
+
+def show(title, results):
+    for row in results.iter_rows(named=True):
+        print(
+            f"{title:32} {row['method']:7}{'co-data' if row['codata'] else '':8}"
+            f"AUROC {row['auroc']:.3f}  log loss {row['log_loss']:.3f}  "
+            f"features {row['n_features']:,.0f}",
+            flush=True,
+        )
+
+
+def bayes():
+    """Five folds: at random, by lineage, with the plain sum, and with permuted labels."""
+    for label, index, table in studies():
+        options = {"samples": table, "label": label, **RESISTANT}
+        show(label, kmerit.evaluate(index, **options))
+        show(f"{label} by lineage", kmerit.evaluate(index, groups="lineage", **options))
+        show(f"{label} plain sum", kmerit.evaluate(index, plain_sum=True, **options))
+        options["samples"] = table.with_columns(pl.col(label).shuffle(0))
+        show(f"{label} permuted", kmerit.evaluate(index, **options))
+
+
+def genomes():
+    for label, index, table in studies():
+        options = {"samples": table, "label": label, **RESISTANT}
+        show(label, kmerit.evaluate(index, method=["ridge", "forest"], **options))
+
+
+def sequences():
+    """Ridge with default options, beside the best baseline of each set."""
+    baselines = pl.read_csv(DATA / "sequences" / "baselines.tsv", separator="\t")
+    pairs = []
+    for name, best in baselines.group_by("set").agg(pl.max("auroc")).sort("set").iter_rows():
+        folder, start = DATA / "sequences" / name, time.process_time()
+        train, test = (
+            [folder / f"{part}_{side}.fa.gz" for side in ("pos", "neg")]
+            for part in ("train", "test")
+        )
+        model = kmerit.train(*train, method="ridge", stranded=name in STRANDED)
+        auroc = kmerit.evaluate(*test, model=model)["auroc"].item()
+        pairs.append((auroc, best))
+        print(
+            f"{name:16} AUROC {auroc:.4f}  best baseline {best:.4f}  "
+            f"features {model.summary['n_features']:,}  {time.process_time() - start:.0f} s CPU",
+            flush=True,
+        )
+    print("mean             AUROC {:.4f}  best baseline {:.4f}".format(*np.mean(pairs, axis=0)))
+
+
+def matrices():
+    """The four co-data studies on their given folds."""
+    columns = {
+        "cervical_mirna": ["conservation", "sd_group:groups"],
+        "farkas": ["cpg_location", "sd_group:decreasing"],
+        "verlaat": ["cpg_location", "pvalue_group:decreasing"],
+        "colon_mirna": ["external_expression"],
+    }
+    for name, chosen in columns.items():
+        folder = DATA / "codata" / name
+        table = pl.read_csv(folder / "y.tsv", separator="\t")
+        results = kmerit.evaluate(
+            matrix=folder / "X.parquet",
+            samples=table,
+            label="label",
+            covariate=table.columns[2:],
+            codata=folder / "codata.tsv",
+            codata_column=chosen,
+            folds=folder / "folds.tsv",
+            method="ridge",
+        )
+        show(name, results)
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    parts = {part.__name__: part for part in (bayes, genomes, sequences, matrices)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
