@@ -91,7 +91,9 @@ def _update(groups: Groups, log: Floats, moments: Moments) -> Floats:
         return np.asarray(np.clip(monotone(groups, target, curvature), low, high))
 
     reach = 2 * np.max(curvature / sizes)
-    return moved(optimize.brentq(lambda c: sizes @ moved(c), -reach, reach, xtol=1e-14 * reach))
+    return moved(
+        optimize.brentq(lambda c: np.sum(sizes * moved(c)), -reach, reach, xtol=1e-14 * reach)
+    )
 
 
 def posterior(
