@@ -48,6 +48,15 @@ class Parts(ABC):
         """All the parts at once. Refuses if the budget cannot hold them."""
         return list(self.parts())
 
+    def joined(self) -> "Parts":
+        """The index as one part, to be used here. Refuses if the budget cannot hold it."""
+        parts = self.together()
+        if len(parts) > 1:
+            size = sum(map(_core.scan_bytes, parts))
+            self.resources.budget.require(2 * size, "The whole index, joined into one part,")
+        whole = parts[0] if len(parts) == 1 else _core.Index.concat(parts)
+        return HeldParts(whole, Resources(self.resources.threads))
+
     def unbudgeted(self) -> _core.Index | None:
         """The only part, if there is just one and it can be used here without counting the cost."""
         is_free = self.resources.budget.limit is None and self.resources.cluster is None
