@@ -65,9 +65,15 @@ class Run:
         gc.freeze()  # Nor need the interpreter look for it on the way out.
 
 
-def preload_polars() -> None:
+@contextmanager
+def preloading_polars() -> Iterator[None]:
     """Import Polars while the core reads, so that a short run does not wait for it at the end."""
-    threading.Thread(target=import_module, args=["polars"]).start()
+    thread = threading.Thread(target=import_module, args=["polars"])
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
 
 
 def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:

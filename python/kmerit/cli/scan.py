@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import kmerit
-from kmerit.cli._common import Run, check_inputs, preload_polars
+from kmerit.cli._common import Run, check_inputs, preloading_polars
 from kmerit.cli._options import options
 
 
@@ -32,6 +32,7 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     """
     check_inputs(inputs, given)
     run = Run(given)
-    scan = kmerit.scan
-    preload_polars()
-    run.finish(scan(*inputs, **run.options, summary=run.summary))
+    scan = kmerit.scan  # Loads NumPy first: two imports at once only take turns.
+    with preloading_polars():
+        ranking = scan(*inputs, **run.options, summary=run.summary)
+    run.finish(ranking)

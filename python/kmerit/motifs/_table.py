@@ -13,12 +13,12 @@ COLUMNS = pl.Schema(
     {
         "motif": pl.String,
         "consensus": pl.String,
-        "width": pl.UInt32,
-        "n_a": pl.UInt32,
-        "n_b": pl.UInt32,
+        "width": pl.Int64,
+        "n_a": pl.Int64,
+        "n_b": pl.Int64,
         "score": pl.Float64,
-        "held_out_n_a": pl.UInt32,
-        "held_out_n_b": pl.UInt32,
+        "held_out_n_a": pl.Int64,
+        "held_out_n_b": pl.Int64,
         "log10_p": pl.Float64,
     }
 )
