@@ -78,8 +78,8 @@ def matrices():
     """The four co-data studies on their given folds."""
     columns = {
         "cervical_mirna": ["conservation", "sd_group:groups"],
-        "farkas": ["cpg_location", "sd_group:decreasing"],
-        "verlaat": ["cpg_location", "pvalue_group:decreasing"],
+        "farkas": ["cpg_location"],
+        "verlaat": ["pvalue_group:decreasing", "external_sign:groups"],
         "colon_mirna": ["external_expression"],
     }
     for name, chosen in columns.items():

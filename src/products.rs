@@ -58,13 +58,14 @@ impl Lists {
         let sum = |list: &[u32]| {
             // Four sums in step hide the latency of an addition.
             let (fours, rest) = list.as_chunks::<4>();
-            let mut sums = [0.0; 4];
-            for four in fours {
-                sums = std::array::from_fn(|lane| sums[lane] + values[four[lane] as usize]);
+            let (mut a, mut b, mut c, mut d) = (0.0, 0.0, 0.0, 0.0);
+            for &[i, j, k, l] in fours {
+                a += values[i as usize];
+                b += values[j as usize];
+                c += values[k as usize];
+                d += values[l as usize];
             }
-            sums.into_iter()
-                .chain(rest.iter().map(|&bit| values[bit as usize]))
-                .sum()
+            rest.iter().fold(a + b + c + d, |sum, &bit| sum + values[bit as usize])
         };
         self.0
             .par_iter()
