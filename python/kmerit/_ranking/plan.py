@@ -11,7 +11,7 @@ from kmerit._building import Reads, depth_notes
 from kmerit._errors import InputError
 from kmerit._families import Extents, Parsed
 from kmerit._inputs import Inputs
-from kmerit._parts import HeldParts, Parts
+from kmerit._parts import Parts
 from kmerit._ranking.cells import MAX_CLASS_SIZE, Settings
 from kmerit._ranking.codata_groups import group_listed, group_patterns
 from kmerit._ranking.confounding import probe_labels
@@ -137,9 +137,10 @@ class Plan:
             question = replace(question, probe_labels=probe_labels(question.classes))
         if self.codata:
             # The k-mers of one pattern share a group, and they can lie in several parts.
-            whole = _core.Index.concat(list(parts.parts()))
-            grouping = group_patterns(self.codata, whole, question.classes, self.settings.threads)
-            parts, question = HeldParts(whole, parts.resources), replace(question, grouping=grouping)
+            parts = parts.joined()
+            whole, threads = next(parts.parts()), self.settings.threads
+            grouping = group_patterns(self.codata, whole, question.classes, threads)
+            question = replace(question, grouping=grouping)
         return rank_index(parts, question)
 
     def _rank_listed(self, listed: Listed, question: Question) -> list[Screen]:

@@ -155,6 +155,8 @@ class Design:
                 model = least_squares(np.hstack([self.covariates, components]))
                 facts["components"] = components.shape[1]
             else:
+                budget = index().resources.budget
+                budget.require(5 * related.nbytes, "The mixed model", "use --adjust pcs")
                 model = mixed(labels, self.covariates, related)
                 facts["heritability"] = model.heritability
             return self._score_test(model, labels), facts
