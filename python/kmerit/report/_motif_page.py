@@ -18,7 +18,9 @@ class MotifPage(Page):
             columns = [name for name, kind in motifs.schema.items() if not kind.is_nested()]
             caption = (
                 "The taller a letter, the more a site needs that base. Sites that gather at one "
-                "position, such as the middle of ChIP peaks, suggest direct binding."
+                "position, such as the middle of ChIP peaks, suggest direct binding. A short motif "
+                "with sites everywhere may only mean that the classes differ in GC content: "
+                "--match-background removes that."
             )
             if not summary["stranded"]:
                 caption += " A motif may be shown as its reverse complement."

@@ -22,6 +22,7 @@ from kmerit.report._rows import Rows
 from kmerit.report._tables import Table
 
 _PLOTTED_LABELS = 8
+_COLOURED_ROWS = 1000
 _COLUMNS = (
     *("feature", "gene", "n_a", "n_b", "enriched", "score", "p_causal", "log10_p", "fdr"),
     *("contig", "start", "distance", "product"),
@@ -87,7 +88,7 @@ def _rates(rows: Rows, facts: Summary, outcome: Outcome) -> Plot:
     total = Histogram.total(cells) if any(len(each.keys) for each in cells) else None
     return Plot.of(
         "How common each feature is in each class",
-        draw_rates(rows, facts, total),
+        draw_rates(rows.take(slice(_COLOURED_ROWS)), facts, total),
         "A feature on the dashed line is as common in one class as in the other. The farther "
         "from it, the better a feature tells them apart. Numbers are rows of the table.",
     )
