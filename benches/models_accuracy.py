@@ -1,5 +1,7 @@
 """How well the classifiers predict on the real data sets. Name parts to run only those."""
 
+import gzip
+import re
 import sys
 import time
 import warnings
@@ -8,11 +10,19 @@ import numpy as np
 import polars as pl
 
 import kmerit
+from kmerit.models._methods import fit
+from kmerit.models._options import Options
+from kmerit.models._problem import Problem
 from harness import DATA, cohort
+from sklearn.metrics import roc_auc_score
 
 LABELS = {
     "ngono_gisp": ["ciprofloxacin", "azithromycin", "cefixime"],
     "mtb_isoniazid": ["isoniazid"],
+}
+KNOWN_GENES = {
+    "ciprofloxacin": ("ngono_gisp", ["gyrA", "gyrB", "parC", "parE", "penA", "mtrR", "folP", "rpsJ"]),
+    "isoniazid": ("mtb_isoniazid", ["katG", "inhA", "fabG1", "rpoB", "pncA", "embB", "gyrA", "rpsL"]),
 }
 STRANDED = {"pum2_clip", "splice_donor", "splice_acceptor", "ecoli_sigma70"}
 RESISTANT = {"positive": "R", "negative": "S"}
@@ -98,9 +108,47 @@ def matrices():
         show(name, results)
 
 
+def gene_lists(draws=5, trained=60):
+    """Ridge on a few genomes, with known resistance genes or as many random ones as co-data."""
+    for label, index, table in studies():
+        if label not in KNOWN_GENES:
+            continue
+        name, known = KNOWN_GENES[label]
+        folder, rng = DATA / "genomes" / name, np.random.default_rng(0)
+        with gzip.open(folder / "reference.gff.gz", "rt") as gff:
+            others = sorted(set(re.findall(r"[\t;]gene=([^;\s]+)", gff.read())) - set(known))
+        given = {"samples": table, "label": label, **RESISTANT}
+        # The whole cohort's best hit stands for the causal variant.
+        causal = index.matrix(kmerit.scan(index, top=1, **given), sparse=True).toarray() > 0
+        given |= {"reference": folder / "reference.fa.gz", "gff": folder / "reference.gff.gz"}
+        lists = {"known": known, "random": rng.choice(others, len(known), replace=False).tolist()}
+        # Below the public functions, one placing of the index on the reference serves all draws.
+        problems = {
+            kind: Problem(index, None, ["ridge"], Options(genes=genes, **given))
+            for kind, genes in lists.items()
+        }
+        for kind in ("no", *lists):
+            problem, results = problems.get(kind, problems["known"]), []
+            for draw in range(draws):
+                rows = np.random.default_rng(draw).permutation(np.flatnonzero(problem.labelled))
+                train, test = rows[:trained], rows[trained:]
+                mask = np.isin(np.arange(len(causal)), train)
+                fitted = fit("ridge", problem.task(mask, problem.units, codata=kind != "no"))
+                agrees = fitted.values(train) == causal[train]
+                rank = 1 + np.argmax(agrees.all(axis=0) | ~agrees.any(axis=0))
+                scores = fitted.rule.log_odds(fitted.values(test), np.empty((len(test), 0)), 0)
+                results.append((rank, roc_auc_score(problem.classes.in_a[test], scores)))
+            ranks, aurocs = np.array(results).T
+            print(
+                f"{label}, {kind} list: causal rank {ranks.mean():.1f} (median "
+                f"{np.median(ranks):.0f}), AUROC {aurocs.mean():.3f}",
+                flush=True,
+            )
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (bayes, genomes, sequences, matrices)}
+    parts = {part.__name__: part for part in (bayes, genomes, sequences, matrices, gene_lists)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

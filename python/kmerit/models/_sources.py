@@ -32,7 +32,7 @@ class IndexSource:
 
     @cached_property
     def _parts(self) -> list[_core.Index]:
-        return list(self.index.parts())
+        return self.index.together()
 
     def pool(self, in_a: Mask, in_b: Mask, top: int) -> IndexPool:
         """All patterns, whatever `top` is: they cost no search."""

@@ -91,7 +91,7 @@ class WordSource:
     def _exact(self, k: int, in_a: Mask, in_b: Mask, top: int) -> _Found:
         if k not in self._indexes:
             self._indexes[k] = self.inputs.index(k, self.stranded)
-        pool = IndexPool(list(self._indexes[k].parts()), in_a, in_b, self.screening, None)
+        pool = IndexPool(self._indexes[k].together(), in_a, in_b, self.screening, None)
         scores = pool.scores(pool.varying)["score"]
         levels = np.unique(-scores, return_inverse=True)[1].astype(np.uint32)
         spellings, places = pool.spell(pool.varying, levels, None, top)

@@ -1,0 +1,54 @@
+"""The model file."""
+
+import json
+import random
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import cli
+
+import kmerit
+
+STORED = Path(__file__).parent / "version-1"
+
+
+@pytest.mark.parametrize("method", ["bayes", "ridge", "enet", "forest"])
+def test_version_1_still_predicts(method, tmp_path):
+    model = kmerit.load(STORED / f"{method}.kmm")
+    new = STORED / ("matrix.tsv" if method == "enet" else "new.fa")
+    expected = pl.read_csv(STORED / "log_odds.tsv", separator="\t")[method].to_list()
+    assert model.method == method
+    assert model.predict(new)["log_odds"].to_list() == pytest.approx(expected)
+    model.save(tmp_path / "again.kmm")
+    assert kmerit.load(tmp_path / "again.kmm").features.equals(model.features)
+
+
+def test_damage_is_refused_or_harmless(tmp_path):
+    whole, rng, path = (STORED / "bayes.kmm").read_bytes(), random.Random(0), tmp_path / "m.kmm"
+    features, refused = kmerit.load(STORED / "bayes.kmm").features, 0
+    for place in rng.sample(range(len(whole)), 200):
+        path.write_bytes(whole[:place])
+        with pytest.raises(kmerit.InputError, match="damaged"):
+            kmerit.load(path)
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
+        try:
+            assert kmerit.load(path).features.equals(features)
+        except kmerit.InputError:
+            refused += 1
+    assert refused > 100
+
+
+def test_a_newer_format_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.kmm", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": "kmerit-model", "version": 2}))
+    done = cli("predict", tmp_path / "m.kmm", STORED / "new.fa")
+    assert done.returncode == 1 and "newer" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_failed_training_keeps_the_old_file(tmp_path):
+    (tmp_path / "m.kmm").write_text("old")
+    with pytest.raises(kmerit.InputError, match="at least 2 samples of each class"):
+        kmerit.train(["ACGT"], ["GGCC"], output=tmp_path / "m.kmm")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
