@@ -8,21 +8,27 @@ import warnings
 
 import numpy as np
 import polars as pl
+from sklearn.metrics import roc_auc_score
 
 import kmerit
+from harness import DATA, cohort
 from kmerit.models._methods import fit
 from kmerit.models._options import Options
 from kmerit.models._problem import Problem
-from harness import DATA, cohort
-from sklearn.metrics import roc_auc_score
 
 LABELS = {
     "ngono_gisp": ["ciprofloxacin", "azithromycin", "cefixime"],
     "mtb_isoniazid": ["isoniazid"],
 }
 KNOWN_GENES = {
-    "ciprofloxacin": ("ngono_gisp", ["gyrA", "gyrB", "parC", "parE", "penA", "mtrR", "folP", "rpsJ"]),
-    "isoniazid": ("mtb_isoniazid", ["katG", "inhA", "fabG1", "rpoB", "pncA", "embB", "gyrA", "rpsL"]),
+    "ciprofloxacin": (
+        "ngono_gisp",
+        ["gyrA", "gyrB", "parC", "parE", "penA", "mtrR", "folP", "rpsJ"],
+    ),
+    "isoniazid": (
+        "mtb_isoniazid",
+        ["katG", "inhA", "fabG1", "rpoB", "pncA", "embB", "gyrA", "rpsL"],
+    ),
 }
 STRANDED = {"pum2_clip", "splice_donor", "splice_acceptor", "ecoli_sigma70"}
 RESISTANT = {"positive": "R", "negative": "S"}
@@ -116,7 +122,9 @@ def gene_lists(draws=5, trained=60):
         name, known = KNOWN_GENES[label]
         folder, rng = DATA / "genomes" / name, np.random.default_rng(0)
         with gzip.open(folder / "reference.gff.gz", "rt") as gff:
-            others = sorted(set(re.findall(r"[\t;]gene=([^;\s]+)", gff.read())) - set(known))
+            others = sorted(
+                set(re.findall(r"[\t;](?:gene|Name)=([^;\s]+)", gff.read())) - set(known)
+            )
         given = {"samples": table, "label": label, **RESISTANT}
         # The whole cohort's best hit stands for the causal variant.
         causal = index.matrix(kmerit.scan(index, top=1, **given), sparse=True).toarray() > 0

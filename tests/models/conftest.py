@@ -2,9 +2,9 @@ import random
 
 import polars as pl
 import pytest
-from support import random_dna
 
 from kmerit._demo import write_demo
+from support import random_dna
 
 
 @pytest.fixture(scope="session")

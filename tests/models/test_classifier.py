@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from support import reverse_complement
 
 import kmerit
 from kmerit.models import KmerScreen, LogOddsClassifier
+from support import reverse_complement
 
 
 def harmonic(n):

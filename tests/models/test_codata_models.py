@@ -5,13 +5,13 @@ import random
 import numpy as np
 import polars as pl
 import pytest
-from support import cli, random_dna, shared
 
 import kmerit
 from kmerit._bits import pack
 from kmerit.codata import CoDataForestClassifier, GroupElasticNetClassifier, GroupRidgeClassifier
 from kmerit.codata._design import as_design
 from kmerit.models._bit_design import BitDesign
+from support import cli, random_dna, shared
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,8 @@ def test_bayes_takes_a_binary_matrix_only(study):
     options = study[3]
     with pytest.raises(kmerit.InputError, match="0 and 1"):
         kmerit.train(**options)
-    binary = options["matrix"].with_columns((pl.col(pl.Float64) > 0).cast(int), g7=1 * study[1])
+    binary = options["matrix"].with_columns((pl.col(pl.Float64) > 0).cast(int))
+    binary = binary.with_columns(g7=1 * study[1])
     model = kmerit.train(**options | {"matrix": binary})
     assert model.features["feature"][0] == "g7"
     assert (model.predict(binary)["log_odds"] > 0).to_list() == study[1].tolist()

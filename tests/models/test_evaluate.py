@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
-from support import random_dna
 
 import kmerit
 from kmerit.models._folds import deal
 from kmerit.models._metrics import measure
+from support import random_dna
 
 
 def held_out(*inputs, **options):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import cli
 
 import kmerit
+from support import cli
 
 STORED = Path(__file__).parent / "version-1"
 

@@ -6,9 +6,9 @@ import random
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from support import cli, random_dna, reverse_complement
 
 import kmerit
+from support import cli, random_dna, reverse_complement
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_a_lone_assembly_or_read_set_is_one_sample(model, table, genome, tmp_pat
 
 
 def test_another_species_is_unfamiliar(model, genome):
-    samples = {"own": "N".join(genome), "other": random_dna(random.Random(0), 20_000)}
+    samples = {"own": "N".join(genome), "other": random_dna(random.Random(7), 20_000)}
     with pytest.warns(UserWarning, match="such as 'other'"):
         assert model.predict(samples)["familiar"].to_list() == [True, False]
 

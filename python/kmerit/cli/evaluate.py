@@ -20,7 +20,7 @@ from kmerit.cli._options import options
 @click.option("--groups", metavar="COLUMN", help="Keep each group, such as a lineage, in one fold.")
 @click.option("--predictions", metavar="FILE", help="Write the held-out predictions.")
 @training
-@options("output summary quiet SCALING seed")
+@options("output summary report quiet SCALING seed")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Measure how well a method predicts held-out samples.
 

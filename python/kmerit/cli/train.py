@@ -17,7 +17,7 @@ _SHOWN_FEATURES = 30
 @click.option("--method", type=METHOD, help="[default: bayes]")
 @click.option("-o", "--output", metavar="MODEL.kmm", required=True, help="Save the model here.")
 @training
-@options("summary quiet SCALING seed")
+@options("summary report quiet SCALING seed")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Fit a classifier and save it.
 

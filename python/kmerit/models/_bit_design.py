@@ -8,7 +8,7 @@ import numpy as np
 from kmerit import _core
 from kmerit._bits import Bits, pack, unpack
 from kmerit.codata._design import Design, centre_gram
-from kmerit.models._numbers import Floats, Indices, blocks
+from kmerit.models._numbers import Floats, Indices, blocks, worthwhile
 
 _MAX_POPCOUNT_WEIGHTS = 32
 _LISTED_DENSITY = 0.15
@@ -45,7 +45,7 @@ class BitDesign(Design):
         sums: Callable[[Floats, int], Floats] = partial(_core.sum_bits, rows)
         if self.mean.sum() < _LISTED_DENSITY * self.shape[1]:
             sums = _core.BitLists(rows, self._threads).sums
-        count, threads = len(rows), self._threads
+        count, threads = len(rows), worthwhile(self._threads, rows)
         return lambda v: sums(np.ascontiguousarray(v.T), threads).reshape(v.shape[1], count).T
 
     def columns(self, features: Indices) -> Floats:

@@ -11,12 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from kmerit import _core
 from kmerit._bits import Mask, pack
 from kmerit._errors import InputError
-from kmerit._running import thread_count
 from kmerit.codata._validation import check_classes, check_features
 from kmerit.models import _sequential
 from kmerit.models._numbers import Floats, Indices, blocks, expit
 from kmerit.models._pool import Pool
-from kmerit.models._settings import Screening, Settings, StopAt, decision
+from kmerit.models._settings import Screening, Settings, StopAt, decision, job_threads
 
 
 class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,7 +37,8 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_prior, sought, causal_prior : float
         As in `kmerit.scan`, with X's columns as the features screened. If they are the survivors
         of an earlier screen, set `causal_prior` to that screen's.
-    threads : int, optional
+    n_jobs : int, optional
+        Threads. None and −1 are all the CPUs allotted. Results do not depend on it.
     random_state : int, default=0
         Seeds the folds that decide on weak features.
 
@@ -68,7 +68,7 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_prior: float = 0.5,
         sought: float = 10,
         causal_prior: float | None = None,
-        threads: int | None = None,
+        n_jobs: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.select = select
@@ -78,7 +78,7 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_prior = class_prior
         self.sought = sought
         self.causal_prior = causal_prior
-        self.threads = threads
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -89,7 +89,7 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the features and their log odds."""
-        threads = thread_count(self.threads)
+        threads = job_threads(self.n_jobs)
         settings = Settings(self.select, self.plain_sum, None, self.random_state, threads)
         screening = Screening(self.class_prior, self.sought, self.causal_prior, 0.0, threads)
         decision(self.prevalence, self.stop_at)

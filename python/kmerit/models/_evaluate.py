@@ -22,7 +22,7 @@ from kmerit.models._numbers import Floats, Indices
 from kmerit.models._options import CODATA, FEATURES, SCREEN, Options, takes_options
 from kmerit.models._problem import Problem, class_facts, class_note, one_label, open_samples
 from kmerit.models._readers import Data
-from kmerit.models._results import TableTarget, check_targets, deliver_table
+from kmerit.models._results import TableTarget, check_targets, deliver_table, frame
 from kmerit.models._rules import apply
 from kmerit.samples import Classes, Cohort
 
@@ -60,6 +60,7 @@ def evaluate(
     groups: str | None = None,
     predictions: TableTarget = None,
     summary: SummaryTarget = None,
+    report: PathLike | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Measure how well methods predict held-out samples, or a trained model outside samples.
@@ -84,6 +85,8 @@ def evaluate(
         ``prediction`` and ``features_used``.
     summary : path or dict, optional
         A JSON file to write, or a dict to fill.
+    report : path, optional
+        An HTML page of plots to write. It needs the extra ``report``.
 
     Returns
     -------
@@ -98,6 +101,10 @@ def evaluate(
     InputError
         If an input or an option cannot be used.
     """
+    if report is not None:
+        from kmerit.report._model_pages import EvaluationPage
+
+        page = EvaluationPage(report, evaluate, locals() | options)
     check_targets(predictions, summary)
     if model is None:
         methods = names(method) or ["bayes"]
@@ -117,7 +124,10 @@ def evaluate(
         deliver_table(_predictions(trial), predictions)
     deliver({**trial.summary, "results": results}, summary)
     schema = dict.fromkeys(results[0], pl.Float64) | {"method": pl.String, "codata": pl.Boolean}
-    return pl.DataFrame(results, schema=schema)
+    table = pl.DataFrame(results, schema=schema)
+    if report is not None:
+        page.write(table, frame(_predictions(trial)), trial.summary)
+    return table
 
 
 def _cross_validate(problem: Problem, methods: list[str], folds: Any, groups: str | None) -> _Trial:

@@ -13,6 +13,7 @@ Values = NDArray[Any]
 """Samples × features: booleans for presence, or numbers."""
 
 _BLOCK_BYTES = 1 << 22
+_THREAD_WORDS = 1 << 20
 
 
 def expit(log_odds: ArrayLike) -> Floats:
@@ -32,6 +33,11 @@ def blocks(count: int, bytes_each: int) -> list[slice]:
     """Cut `count` items into runs that are small enough to unpack."""
     step = max(1, _BLOCK_BYTES // max(bytes_each, 1))
     return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def worthwhile(threads: int, bits: Bits) -> int:
+    """How many of `threads` repay their start in one pass over `bits`."""
+    return min(threads, 1 + bits.size // _THREAD_WORDS)
 
 
 def presence(bits: Bits, samples: Indices) -> Mask:

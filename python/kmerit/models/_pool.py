@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Bits, Mask, pack
 from kmerit._errors import InputError
-from kmerit.models._numbers import Floats, Indices, Values, blocks, expit, logit, presence
+from kmerit.models._numbers import (
+    Floats,
+    Indices,
+    Values,
+    blocks,
+    expit,
+    logit,
+    presence,
+    worthwhile,
+)
 from kmerit.models._readers import Reader
 from kmerit.models._settings import Screening
 
@@ -78,7 +87,8 @@ class Pool:
         """Each row of `columns`, summed over the samples that have each candidate."""
         sums = np.empty((len(columns), len(ids)))
         for block in blocks(len(ids), len(self.train) // 32):
-            flat = _core.sum_bits(self.rows(ids[block]), columns, self.threads)
+            rows = self.rows(ids[block])
+            flat = _core.sum_bits(rows, columns, worthwhile(self.threads, rows))
             sums[:, block] = flat.reshape(len(columns), -1)
         return sums
 

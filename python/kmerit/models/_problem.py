@@ -144,7 +144,8 @@ class Problem:
             facts |= {"families": families, "k": k, "stranded": stranded}
             span = f"{k[0]}" if len(k) == 1 else f"{k[0]} to {k[-1]}"
             kinds = [f"exact (k = {span})" if name == "exact" else name for name in families]
-            about = ", ".join([*kinds, "stranded" if stranded else "either strand"])
+            one_strand = stranded or families == ["anchored"]
+            about = ", ".join([*kinds, "stranded" if one_strand else "either strand"])
         notes = [class_note(classes), f"Features: {about}."]
         if self.cohort.source is not None:
             notes.append("Class B is class A shuffled with dinucleotides kept.")
@@ -194,6 +195,6 @@ def class_facts(classes: Classes) -> dict[str, Any]:
 def class_note(classes: Classes) -> str:
     left_out = f"; {classes.left_out:,} left out for want of a label" if classes.left_out else ""
     return (
-        f"Samples: {classes.total_a:,} {classes.name_a} (positive) and {classes.total_b:,} "
-        f"{classes.name_b}{left_out}."
+        f"Samples: {classes.total_a:,} in class {classes.name_a} (positive) and "
+        f"{classes.total_b:,} in class {classes.name_b}{left_out}."
     )

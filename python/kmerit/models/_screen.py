@@ -14,11 +14,10 @@ from kmerit._checks import Lengths, Names, whole
 from kmerit._errors import InputError
 from kmerit._families import Extents
 from kmerit._inputs import Inputs
-from kmerit._running import thread_count
 from kmerit.codata._validation import check_classes
 from kmerit.models._readers import Data
 from kmerit.models._results import frame
-from kmerit.models._settings import Screening
+from kmerit.models._settings import Screening, job_threads
 from kmerit.models._sources import dna_source
 from kmerit.samples import Cohort, load_unlabelled
 from kmerit.samples._reading import is_frame
@@ -32,10 +31,12 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    k, features, stranded, min_frequency, class_prior, sought, causal_prior, threads
+    k, features, stranded, min_frequency, class_prior, sought, causal_prior
         As in `kmerit.scan`. Class A is the second of y's classes in sorted order.
     top : int, default=1000
         The most features to keep; 0 for all.
+    n_jobs : int, optional
+        Threads. None and −1 are all the CPUs allotted. Results do not depend on it.
 
     Attributes
     ----------
@@ -60,7 +61,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         class_prior: float = 0.5,
         sought: float = 10,
         causal_prior: float | None = None,
-        threads: int | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.k = k
         self.features = features
@@ -70,7 +71,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.class_prior = class_prior
         self.sought = sought
         self.causal_prior = causal_prior
-        self.threads = threads
+        self.n_jobs = n_jobs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,7 +81,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Screen the sequences X for the two classes of y."""
-        top, threads = whole("top", self.top), thread_count(self.threads)
+        top, threads = whole("top", self.top), job_threads(self.n_jobs)
         priors = self.class_prior, self.sought, self.causal_prior
         screening = Screening(*priors, self.min_frequency, threads)
         sequences = _sequences(X, threads)
@@ -97,7 +98,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> "sparse.csr_array[np.float64]":
         """A row per sample and a column per feature: 1 where the sample has it."""
         check_is_fitted(self, "features_")
-        threads = thread_count(self.threads)
+        threads = job_threads(self.n_jobs)
         sequences = _sequences(X, threads)
         batches = self._reader.read(Data(sequences, threads=threads), np.arange(len(sequences)))
         blocks = [sparse.csr_array(values) for values, _ in batches]

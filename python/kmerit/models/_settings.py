@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from kmerit._checks import fraction, one_of, whole
 from kmerit._errors import InputError
+from kmerit._running import thread_count
 from kmerit.models._numbers import Floats, logit
 
 METHODS = ("bayes", "ridge", "enet", "forest")
@@ -91,6 +92,13 @@ class Settings:
     def random_state(self) -> int:
         """The seed, within scikit-learn's range."""
         return self.seed % 2**32
+
+
+def job_threads(n_jobs: int | None) -> int:
+    """Resolve scikit-learn's ``n_jobs``, where −1 is all the CPUs and −2 all but one."""
+    if n_jobs is not None and n_jobs < 0:
+        return max(1, thread_count(None) + 1 + n_jobs)
+    return thread_count(n_jobs)
 
 
 def check_probability(name: str, value: object) -> None:

@@ -23,6 +23,7 @@ def train(
     method: str = "bayes",
     output: PathLike | None = None,
     summary: SummaryTarget = None,
+    report: PathLike | None = None,
     **options: Any,
 ) -> Model:
     """Fit a classifier to two classes of samples.
@@ -64,6 +65,8 @@ def train(
         A genome, its annotation and a list of gene names, as co-data for DNA features.
     summary : path or dict, optional
         A JSON file to write, or a dict to fill.
+    report : path, optional
+        An HTML page of plots to write. It needs the extra ``report``.
     threads, memory, temp_dir, scheduler, client, seed
         As in `kmerit.scan`.
 
@@ -76,6 +79,10 @@ def train(
     InputError
         If an input or an option cannot be used.
     """
+    if report is not None:
+        from kmerit.report._model_pages import TrainingPage
+
+        page = TrainingPage(report, train, locals() | options)
     check_output(output, table=False)
     check_targets(None, summary)
     problem = Problem(a, b, [method], Options(**options))
@@ -109,6 +116,8 @@ def train(
     )
     if output is not None:
         model.save(output)
+    if report is not None:
+        page.write(model, fitted, problem)
     deliver(facts, summary)
     return model
 
