@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_read_unaligned};
 use memmap2::{Mmap, MmapOptions};
 
 use super::store::Store;
-use super::{Index, Patterns, SampleFacts, Shape, text};
+use super::{Index, Pattern, Patterns, SampleFacts, Shape, text};
 use crate::input::Window;
 use crate::{Error, Result, refuse};
 
@@ -193,10 +193,19 @@ impl Index {
         });
         let ends_are_breaks =
             len > text::MARGIN && self.text[0].ok == 0 && Window::at(&self.text, len - 1).ok == 0;
+        // A copy of a pattern is looked up by its number of members, which decides its form.
+        let has_its_form = |pattern| match pattern {
+            Pattern::Row(row) => {
+                let count: usize = row.iter().map(|word| word.count_ones() as usize).sum();
+                !self.patterns.fits_list(count.min(self.names.len() - count))
+            }
+            Pattern::Only(_) | Pattern::AllBut(_) => true,
+        };
         blocks_fit
             && ends_are_breaks
             && self.facts.len() == self.names.len()
             && self.patterns.is_sound()
+            && self.patterns.iter().all(has_its_form)
     }
 }
 
