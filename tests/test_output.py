@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from kmerit import InputError, _output
-from kmerit._output import check_output, write_bed, write_fasta, write_frame
+from kmerit._output import check_apart, check_output, write_bed, write_fasta, write_frame
 
 FRAME = pl.DataFrame(
     {
@@ -78,3 +78,14 @@ def test_hits_as_fasta_and_bed(tmp_path):
         assert (tmp_path / "none").read_text() == ""
     with pytest.raises(InputError, match="--reference"):
         write_bed(HITS.select("feature"), tmp_path / "h.bed")
+
+
+def test_an_output_may_not_be_an_input_or_another_output(tmp_path):
+    table, link, new = tmp_path / "s.tsv", tmp_path / "link.tsv", tmp_path / "new.tsv"
+    table.write_text("sample\n")
+    link.symlink_to(table)
+    check_apart([new, "-", "-", "/dev/null", "/dev/null"], [table, "-", new])
+    with pytest.raises(InputError, match="is an input too"):
+        check_apart([new, link], [table])
+    with pytest.raises(InputError, match="is another output too"):
+        check_apart([new, tmp_path / ".." / tmp_path.name / "new.tsv"], [])

@@ -52,6 +52,19 @@ def check_output(path: PathLike | None, *, table: bool = True) -> None:
         raise InputError(f"{path}: cannot write in {target.parent}. Choose another folder.")
 
 
+def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Refuse to write one file twice, or over an input."""
+    uses = {os.path.realpath(path): "an input" for path in inputs if os.path.isfile(path)}
+    for path in outputs:
+        if _is_stream(path) or os.fspath(path) == "/dev/stdout":
+            continue
+        if use := uses.get(real := os.path.realpath(path)):
+            raise InputError(
+                f"{path}: it is {use} too, and would be overwritten. Give the output another name."
+            )
+        uses[real] = "another output"
+
+
 def write_frame(frame: pl.DataFrame, path: PathLike | None) -> None:
     """Write a table in the format that the ending names. None is TSV on standard output."""
     kind = "tsv" if path is None else _format(path)
