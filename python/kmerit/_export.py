@@ -30,6 +30,11 @@ _UNREADABLE = {
     "rtab": (r"\s|^$", "white space"),
     "kinship": (r'[\t\r\n"]|^$', "a tab, a line end or a quote"),
 }
+_NUMBER = {
+    int: re.compile(r"[+-]?[0-9]{1,18}"),
+    float: re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"),
+}
+_MISSING = re.compile(r"#?N/?A|<NA>|n/a|-?(NaN|nan)|NULL|null|None")
 
 
 def export(
@@ -72,6 +77,20 @@ def _check_names(names: list[str], kind: str) -> None:
                 f"Sample {bad[0]!r} is unnamed or has {what} in its name ({len(bad):,} such in "
                 "all), which pyseer would misread. Rename these samples and reindex."
             )
+        if bad := _changed_by_pandas(names):
+            raise InputError(
+                f"Sample {bad[0]!r} has a name that pyseer would misread as a number or a missing "
+                f"value ({len(bad):,} such in all). Start these names with a letter, such as s_, "
+                "and reindex."
+            )
+
+
+def _changed_by_pandas(names: list[str]) -> list[str]:
+    """pyseer reads its phenotypes with pandas: if every name is a number, 007 becomes 7."""
+    for kind in (int, float):
+        if all(_NUMBER[kind].fullmatch(name) for name in names):
+            return [name for name in names if str(kind(name)) != name]
+    return [name for name in names if _MISSING.fullmatch(name)]
 
 
 Batch = tuple[list[str], NDArray[np.uint32], Mask]

@@ -210,6 +210,9 @@ impl<R: BufRead> Reader<'_, R> {
                 [b'B', b'A', b'M', 1, ..] | [b'C', b'R', b'A', b'M', ..] => {
                     "BAM or CRAM. Convert it with `samtools fastq`"
                 }
+                head if head.starts_with(b"KMERITIX") || head.starts_with(b"kmerit m") => {
+                    "an index. Give it as the only input, or add to it with `kmerit index --append`"
+                }
                 [b'L', b'O', b'C', b'U', b'S', ..] => "GenBank. Convert it to FASTA",
                 [b'I', b'D', b' ', b' ', ..] => "EMBL. Convert it to FASTA",
                 [b'P', b'K', 3, 4, ..] => {

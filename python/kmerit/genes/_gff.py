@@ -15,6 +15,7 @@ Kind = Literal["coding", "RNA"]
 _GENIC = re.compile(r".*(gene|rna|transcript)|cds|exon")
 _GTF_ATTRIBUTE = re.compile(r'(\w+) +"?([^";]*)')
 _GTF = re.compile(r'\w+ +"')
+_POSITION = re.compile(r"\d{1,18}")
 _ID_PREFIX = re.compile(r"^gene:")
 _NAME_KEYS = ("gene", "gene_name", "name", "locus_tag", "gene_id", "id")
 _BIOTYPE_KEYS = ("biotype", "gene_biotype", "gene_type")
@@ -67,7 +68,7 @@ def parse_gff(text: str, place: str) -> Annotation:
             break
         if line.startswith("##sequence-region"):
             match line.split():
-                case [_, contig, "1", length] if length.isdecimal():
+                case [_, contig, "1", length] if _POSITION.fullmatch(length):
                     lengths[unquote(contig)] = int(length)
         elif line and not line.startswith(("#", '"#', "track ", "browser ")):
             row = _row(line, number, place)
@@ -90,7 +91,7 @@ def _row(line: str, number: int, place: str) -> _Row | None:
     cells = [cell.strip() for cell in line.split("\t", 8)]
     if len(cells) < 8:
         cells = line.split(None, 8)  # An editor has turned the tabs into spaces.
-    if len(cells) < 8 or not (cells[3].isdecimal() and cells[4].isdecimal()):
+    if len(cells) < 8 or not all(map(_POSITION.fullmatch, cells[3:5])):
         raise InputError(
             f"{place}, line {number}: {quoted(line)} is not a GFF row, which has nine cells "
             "between tabs, with start and end in the fourth and fifth. Give GFF3 or GTF."
