@@ -120,7 +120,8 @@ fn build(samples: &Samples, base: &[Index], plan: &Plan, threads: usize) -> (Vec
                 digest,
             } => {
                 let stem = plan.folder.join("part");
-                let bytes = plan.bytes.max(60_000);
+                // Enough for a minimizer that every sample has.
+                let bytes = plan.bytes.max(blank.names.len() * 2_000);
                 let (written, _) = write_parts(&blank, &bins, &stem, bytes, 1 << 20, job).unwrap();
                 let parts = written
                     .iter()
@@ -270,4 +271,14 @@ fn files_too_large_to_hold_are_streamed() {
         seen.insert((depth, digest));
     }
     assert_eq!(seen.len(), 1);
+}
+
+#[test]
+fn bins_that_are_too_large_are_split() {
+    let (folder, shape) = (tempfile::tempdir().unwrap(), Shape::new(31, false).unwrap());
+    let samples = [dna(&mut Rng::seed_from_u64(7), 100_000)];
+    // A bin holds 195 k-mers on average, and this leaves room for 125.
+    let (parts, _) = build(&held(&samples), &[], &plan(shape, 4_000, folder.path()), 1);
+    assert!(parts.iter().all(|part| part.facts[0].kmers < 400));
+    assert!(table(&parts) == plain(&samples, shape, 1));
 }

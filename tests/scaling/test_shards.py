@@ -214,3 +214,9 @@ def test_the_snakemake_example(table, tmp_path):
     expected = cli("scan", "--samples", table, "--label", "drug").stdout
     assert (tmp_path / "ranking.tsv").read_text() == expected
     assert pl.read_csv(tmp_path / "ranking.tsv", separator="\t").height > 100
+
+
+def test_listed_features_rank_the_same(table, whole, shards, tmp_path):
+    merged = Index.merge(shards, tmp_path / "all.kmi")
+    only = kmerit.scan(whole, samples=table, label="drug", top=30)
+    assert scanned(merged, table, only=only) == scanned(whole, table, only=only)
