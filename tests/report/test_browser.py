@@ -37,3 +37,10 @@ def test_names_in_a_scan(odd, page_of, browse):
     assert odd.classes[0] in page.rows[1]
     drawn = dict(page.plots)["Which samples have the top features"]
     assert {"<script>", r"$\nosuch$", "菌株", f"Class {odd.classes[0]}: 27 samples"} <= set(drawn)
+
+
+def test_a_sample_named_script_in_an_evaluation(odd, page_of, browse):
+    page_of(kmerit.evaluate, odd.sequences, **odd.options, k=8, folds=2)
+    page = browse()
+    assert not page.tags & {"script", "i"}
+    assert ["1", "<script>", "bayes", "no", *odd.classes[::-1]] in [row[:6] for row in page.rows]
