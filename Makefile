@@ -26,7 +26,7 @@ dist: .venv/.installed
 	$(BIN)/maturin build --release --sdist --out dist
 
 build: .venv/.installed
-	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --extras dev
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --extras dev,cluster,report
 
 .venv/.installed:
 	$(PYTHON) -m venv .venv
