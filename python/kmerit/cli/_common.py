@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kmerit._output import check_output, write_frame
+from kmerit._output import check_apart, check_output, write_frame
 from kmerit._running import Progress, display, thread_count
 from kmerit._summary import Summary, deliver
 
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 _WIDEST_CELL = 40
+_WRITTEN = "output summary report fasta bed meme homer predictions contributions"
+_READ = (
+    "inputs sequences index shards model features samples matrix only codata genes reference gff "
+    "folds"
+)
 
 
 class Run:
@@ -43,6 +48,7 @@ class Run:
         self._quiet: bool = self.options.pop("quiet", False)
         check_output(self.output, table=table)
         check_output(self._summary_path, table=False)
+        check_apart(_given(_WRITTEN), _given(_READ))
         if "threads" in self.options:
             threads = str(thread_count(self.options["threads"]))
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
@@ -52,6 +58,11 @@ class Run:
         gc.set_threshold(200_000)
         if not self._quiet and sys.stderr.isatty():
             display.set(_progress_bar)
+
+    def require_file(self) -> None:
+        """For a result that cannot go to standard output."""
+        if self.output == "-":
+            raise click.UsageError("An index is saved to a file. Name one with -o.")
 
     def finish(self, frame: pl.DataFrame | None = None) -> None:
         """Write `frame` to ``-o`` or standard output, and the summary to standard error."""
@@ -74,6 +85,12 @@ def preloading_polars() -> Iterator[None]:
         yield
     finally:
         thread.join()
+
+
+def _given(names: str) -> Iterator[str]:
+    """The values of these arguments and options of the running command."""
+    for value in map(click.get_current_context().params.get, names.split()):
+        yield from value if isinstance(value, tuple) else [value] if value else []
 
 
 def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:

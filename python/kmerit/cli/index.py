@@ -24,6 +24,7 @@ def command(inputs: tuple[str, ...], append: bool, **given: Any) -> None:
     if not inputs and not given["samples"]:
         raise click.UsageError("Give inputs, or a table with --samples.")
     run, path = Run(given, table=False), given["output"]
+    run.require_file()
     base = path if append else None
     kmerit.Index.build(*inputs, append=base, **run.options, summary=run.summary).save(path)
     run.finish()

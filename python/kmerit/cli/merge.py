@@ -20,5 +20,6 @@ def command(shards: tuple[str, ...], **given: Any) -> None:
     and move them with it.
     """
     run = Run(given, table=False)
+    run.require_file()
     kmerit.Index.merge(shards, given["output"], summary=run.summary)
     run.finish()
