@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kmerit import InputError, _core
+import kmerit
+from kmerit import InputError
 from kmerit._bits import unpack
 from kmerit._dna_codata import DnaCodata
 from kmerit.codata._sources import Groups, Scores, read_sources
@@ -48,8 +49,8 @@ def genome(tmp_path_factory):
 def index():
     """Sample i alone has the variant at SITES[i]. The last sample alone has the plasmid."""
     sequences = [*map(mutant, SITES), f"{REFERENCE}N{PLASMID}"]
-    samples = _core.Samples.from_strings(list("abcdefg"), sequences)
-    return _core.Index.build(samples, K, False, 0, None, None, 1, None)
+    built = kmerit.Index.build(dict(zip("abcdefg", sequences, strict=True)), k=K)
+    return next(built._parts.parts())
 
 
 def of_private_patterns(dna, parts, features=range(7)):

@@ -4,24 +4,19 @@
 //! order. Batches depend on the samples alone, so the index is the same at any thread count.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::blocks::{self, Edges};
-use super::depth::{Loader, ReadFilter};
 use super::dictionary::{Dictionary, Interval};
 use super::kmer::Shape;
 use super::trace::trace;
 use super::{Index, SampleFacts, text};
-use crate::input::{Packed, Sample, Samples};
-use crate::{Job, Result, refuse};
+use crate::input::{Packed, Sample};
+use crate::{Job, Result};
 
 /// Bounds the unmatched sequence that waits in memory.
 const BASES_PER_BATCH: usize = 1 << 27;
-
-/// Samples are numbered in 32 bits.
-const MAX_SAMPLES: usize = u32::MAX as usize;
 
 /// One sample, part way into the index.
 pub struct Traced {
@@ -58,23 +53,6 @@ pub trait Feed: Sync {
     fn bases_per_batch(&self, dictionary: &Dictionary) -> Option<usize>;
 }
 
-/// Whole samples, with no limit on memory. Each thread has its own loader.
-struct Whole<'a>(Vec<Mutex<Loader<'a>>>);
-
-impl Feed for Whole<'_> {
-    fn trace(&self, dictionary: &Dictionary, row: usize, job: &Job) -> Result<Traced> {
-        let loader = &self.0[rayon::current_thread_index().unwrap_or(0)];
-        let mut loader = loader.lock().unwrap_or_else(PoisonError::into_inner);
-        let (sample, min_depth) = loader.load(row, job)?;
-        job.advance(1);
-        Traced::new(dictionary, &sample, min_depth, job)
-    }
-
-    fn bases_per_batch(&self, _: &Dictionary) -> Option<usize> {
-        Some(usize::MAX)
-    }
-}
-
 pub struct Builder {
     pub dictionary: Dictionary,
     pub names: Vec<String>,
@@ -109,17 +87,6 @@ impl Builder {
             facts: index.facts.clone(),
             edges: blocks::edges(index.blocks(), &index.patterns, job)?,
         })
-    }
-
-    pub fn add(&mut self, samples: &Samples, filter: ReadFilter, job: &Job) -> Result<()> {
-        if self.names.len() + samples.len() > MAX_SAMPLES {
-            refuse!("an index holds at most {MAX_SAMPLES} samples.");
-        }
-        let loader = || Mutex::new(Loader::new(samples, self.dictionary.shape, filter));
-        let loaders = std::iter::repeat_with(loader).take(rayon::current_num_threads());
-        self.feed(0..samples.len(), &Whole(loaders.collect()), job)?;
-        self.names.extend(samples.names());
-        Ok(())
     }
 
     /// Adds the samples `rows`, less their names, until the feed stops it.
@@ -161,26 +128,6 @@ impl Builder {
     fn record(&mut self, (edges, facts): (Vec<Edges>, Vec<SampleFacts>)) {
         self.edges.extend(edges);
         self.facts.extend(facts);
-    }
-
-    pub fn finish(self, job: &Job) -> Result<Index> {
-        let Self {
-            dictionary,
-            names,
-            facts,
-            edges,
-        } = self;
-        let (shape, text) = (dictionary.shape, dictionary.into_text());
-        let (blocks, patterns) =
-            blocks::cut(&edges, text.len(), usize::MAX, job)?.unwrap_or_default();
-        Ok(Index::new(
-            shape,
-            names,
-            facts,
-            text.into_words(),
-            blocks,
-            patterns,
-        ))
     }
 }
 

@@ -11,6 +11,9 @@ use crate::{Job, Result};
 /// Deeper k-mers share the spectrum's last bin.
 pub const SPECTRUM_LEN: usize = 1 << 12;
 
+/// In a short sequence, this many k-mers can share a depth by chance.
+const NOISE: u64 = 20;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadFilter {
     pub min_quality: u8,
@@ -124,8 +127,8 @@ fn depths(intervals: Vec<Interval>) -> impl Iterator<Item = (Range<usize>, u32)>
 
 /// The depth where the falling count of error k-mers meets the rising count of true ones.
 ///
-/// It is 1, which keeps everything, unless a fifth of all k-mers read lie beyond: contigs and thin
-/// coverage have no second peak.
+/// It is 1, which keeps everything, unless a clear peak and a fifth of all k-mers read lie beyond:
+/// contigs and thin coverage have no second peak.
 pub fn valley(spectrum: &[u64]) -> u32 {
     let depth = (1..spectrum.len() - 1)
         .find(|&depth| spectrum[depth] <= spectrum[depth + 1])
@@ -135,7 +138,10 @@ pub fn valley(spectrum: &[u64]) -> u32 {
             .map(|depth| depth as u64 * spectrum[depth])
             .sum::<u64>()
     };
-    if read_from(depth) * 5 > read_from(1) {
+    let rises = spectrum[depth..]
+        .iter()
+        .any(|&count| count > 2 * spectrum[depth] + NOISE);
+    if rises && read_from(depth) * 5 > read_from(1) {
         depth as u32
     } else {
         1
@@ -157,6 +163,11 @@ mod tests {
     #[test]
     fn spectra_without_two_peaks_keep_everything() {
         let contigs = [0, 100_000, 300, 10, 500, 0, 0];
+        assert_eq!(
+            valley(&[0, 30, 28, 29, 14, 5, 2]),
+            1,
+            "a short contig at a small k"
+        );
         let clean_reads = [0, 2, 10, 90, 400, 300, 50];
         assert_eq!(
             [valley(&contigs), valley(&clean_reads), valley(&[0; 5])],

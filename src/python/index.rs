@@ -9,7 +9,7 @@ use pyo3::types::{PyBytes, PyString};
 use super::patterns::{PyPatterns, matrix};
 use super::run::{guarded, run, run_reporting};
 use super::samples::PySamples;
-use crate::index::{self, Builder, Index, ReadFilter, Shape};
+use crate::index::{self, Index, ReadFilter, Shape};
 use crate::scan;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -19,36 +19,6 @@ pub struct PyIndex(pub Index);
 
 #[pymethods]
 impl PyIndex {
-    #[staticmethod]
-    #[allow(clippy::too_many_arguments)]
-    fn build(
-        py: Python<'_>,
-        samples: &PySamples,
-        k: usize,
-        stranded: bool,
-        min_quality: u8,
-        min_depth: Option<u32>,
-        base: Option<&PyIndex>,
-        threads: usize,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Self> {
-        run_reporting(py, threads, progress, |job| {
-            let mut builder = match base {
-                Some(base) => Builder::resume(&base.0, job)?,
-                None => Builder::new(Shape::new(k, stranded)?, job)?,
-            };
-            builder.add(
-                &samples.0,
-                ReadFilter {
-                    min_quality,
-                    min_depth,
-                },
-                job,
-            )?;
-            builder.finish(job).map(Self)
-        })
-    }
-
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         py.detach(|| guarded(|| Index::open(&path).map(Self)))

@@ -48,18 +48,6 @@ class Index:
     """Every distinct k-mer of some samples, with the pattern of samples that have it."""
 
     @staticmethod
-    def build(
-        samples: Samples,
-        k: int,
-        stranded: bool,
-        min_quality: int,
-        min_depth: int | None,
-        base: Index | None,
-        threads: int,
-        progress: Callable[[int], None] | None,
-    ) -> Index:
-        """Index `samples`, after those of `base` if given."""
-    @staticmethod
     def open(path: str | PathLike[str]) -> Index: ...
     def save(self, path: str | PathLike[str]) -> None: ...
     @staticmethod
