@@ -56,9 +56,8 @@ def main() -> None:
     header, *rows = (folder / "samples.tsv").read_text().splitlines(keepends=True)
     (folder / "tenth.tsv").write_text("".join([header, *rows[::10]]))
     tenth = scan("--samples", folder / "tenth.tsv")
-    print(
-        f"Ten times the samples take {plain.wall / tenth.wall:.1f} times as long\n    a tenth: {tenth}"
-    )
+    print(f"Ten times the samples take {plain.wall / tenth.wall:.1f} times as long")
+    print(f"    a tenth: {tenth}")
 
     zipped = generated("ngono_gisp_gzip", lambda target: gzipped(folder / "genomes", target))
     subprocess.run(
@@ -66,9 +65,8 @@ def main() -> None:
     )
     unzip = measure([ROOT / "target/release/examples/gunzip", THREADS, *sorted(zipped.iterdir())])
     ours = scan(zipped, *table)
-    print(
-        f"Gzipped: {ours.wall / (plain.wall + unzip.wall):.2f} times the plain scan plus decompressing"
-    )
+    ratio = ours.wall / (plain.wall + unzip.wall)
+    print(f"Gzipped: {ratio:.2f} times the plain scan plus decompressing")
     print(f"    kmerit: {ours}\n    decompressing: {unzip}")
 
 

@@ -21,12 +21,16 @@ import numpy as np
 
 from kmerit import Index, InputError, _core, load, scan, train
 from kmerit._bits import pack
+from kmerit._building import Reads, build_parts
 from kmerit._manifest import _head
+from kmerit._parts import HeldParts
+from kmerit._resources import Resources
 from kmerit.genes._genome import load_genome
 
 Target = tuple[list[bytes], Callable[[bytes], None]]
 
 _RANDOM = random.Random(0)
+_ONE = Resources(threads=1)
 _GENOME = "".join(_RANDOM.choices("ACGT", k=120))
 _VALUES = [None, True, 0, 1, -1, 2, 7, 64, 2**32, 2**64, 0.5, 1e308, "", "x", "\0", "\ud800"]
 _VALUES += [[], [0], [1, 2], ["x", "y"], [[]], {}, {"x": []}, float("nan")]
@@ -87,7 +91,7 @@ def index(folder: Path) -> Target:
         part.spell(ids, ids, everyone, 0, 1)
         part.query(new, 1)
         _core.Index.concat([part.subset(ids[::2].copy()), part.subset(ids[1::2].copy())])
-        _core.Index.build(new, part.k, part.stranded, 0, None, part, 1, None)
+        build_parts(new, part.k, part.stranded, Reads(), _ONE, HeldParts(part, _ONE))
 
     return seeds, check
 
@@ -181,7 +185,7 @@ def sequences(folder: Path) -> Target:
         assert len(records.names()) == len(records)
         with suppress(InputError):
             whole = _core.Samples.from_files(["x"], [[path]], 1)
-            _core.Index.build(whole, 5, False, 20, None, None, 1, None)
+            build_parts(whole, 5, False, Reads(min_quality=20), _ONE)
 
     fasta = f">a b\r\n{_GENOME}\r\nacgu-N\n;c\n\n>b\n{_GENOME[:70]}".encode()
     fastq = b"@a\nACGTACGTAC\n+\n@IIII!IIII\n@b\nACGTA\nCG\n+b\n>III\nIII\n"
