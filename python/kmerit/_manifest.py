@@ -13,6 +13,7 @@ from kmerit import _core
 from kmerit._checks import whole
 from kmerit._errors import InputError
 from kmerit._files import PathLike, replacing
+from kmerit._stored import require, require_types
 
 MAGIC = b"kmerit manifest "
 VERSION = 1
@@ -119,21 +120,33 @@ class Manifest:
                 f"{path}: the manifest has format version {int(version[0])} and this kmerit reads "
                 f"up to {VERSION}. Upgrade kmerit."
             )
-        if head != _head(body):
+        try:
+            require(head == _head(body))
+            manifest = cls._from_json(json.loads(body), own, start)
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise InputError(
                 f"{path}: the index's manifest is truncated, damaged or edited. Copy it again, or "
                 "make it again with `kmerit merge` or `kmerit index`."
-            )
-        fields = json.loads(body)
+            ) from error
+        for part in manifest.parts:
+            part.place()
+        return manifest
+
+    @classmethod
+    def _from_json(cls, fields: Any, own: Path, start: int) -> "Manifest":
         parts = [
             Part(**part | {"file": own, "offset": start + part["offset"]})
             if part["file"] is None
             else Part(**part | {"file": own.parent / part["file"]})
             for part in fields["parts"]
         ]
+        self = cls(**fields | {"parts": parts, "shard": Shard.parse(fields["shard"])})
+        require_types(self, *parts)
+        require(parts and 1 <= self.k <= _core.MAX_K and max(self.depths) < 2**32)
+        require(len(self.samples) == len(self.letters) == len(self.kmers) == len(self.depths))
         for part in parts:
-            part.place()
-        return cls(**fields | {"parts": parts, "shard": Shard(*fields["shard"])})
+            require(part.offset + part.bytes < 2**63 and b"\0" not in os.fsencode(part.file))
+        return self
 
     def write(self, path: PathLike, *, embed: bool) -> None:
         """With `embed` the parts are copied in; without, they are referred to."""

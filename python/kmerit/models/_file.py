@@ -5,6 +5,7 @@ In the JSON, ``{"array": NAME}`` stands for the archive's member NAME.
 
 import io
 import json
+import tokenize
 import zipfile
 import zlib
 from dataclasses import fields
@@ -16,6 +17,7 @@ import numpy as np
 from kmerit._building import Reads
 from kmerit._errors import InputError
 from kmerit._files import PathLike, replacing
+from kmerit._stored import has_type, require, require_types
 from kmerit.models._covariates import Covariate
 from kmerit.models._model import Model
 from kmerit.models._readers import Columns, Kmers, Words
@@ -31,7 +33,8 @@ _RULES = {"bayes": LogOddsRule, "ridge": LinearRule, "enet": LinearRule, "forest
 # What zipfile, json, NumPy and the constructors raise on bytes that are not as they were written.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(KeyError, TypeError, ValueError, AttributeError),
+    *(KeyError, TypeError, ValueError, AttributeError, OverflowError),
+    *(SyntaxError, tokenize.TokenError),
 )
 
 
@@ -97,7 +100,7 @@ def load(path: PathLike) -> Model:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             header = json.loads(archive.read(_HEADER))
-            _require(header["format"] == FORMAT and header["version"] >= 1)
+            require(header["format"] == FORMAT and header["version"] >= 1)
             if header["version"] <= VERSION:
                 return _model(header, archive)
     except _DAMAGE as error:
@@ -123,10 +126,17 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     counts = restored(header["counts"])
     covariates = [Covariate(**covariate) for covariate in header["covariates"]]
     name_a, name_b = header["classes"]
+    require_types(reader, rule, *covariates)
+    require(has_type(header["classes"], list[str]) and has_type(header["frequency"], float))
+    require(has_type(header["label"], str | None) and has_type(header["per_file"], bool | None))
+    require(all(isinstance(table, dict) for table in header["tables"].values()))
+    require(all(isinstance(each, np.ndarray) for each in counts.values()))
+    _require_fitting(reader)
     check_probability("frequency", float(header["frequency"]))
-    _require(all(len(each) == len(reader) for each in {**rule.columns(), **counts}.values()))
+    columns = {**reader.columns(), **rule.columns(), **counts}
+    require(all(len(each) == len(reader) for each in columns.values()))
     if isinstance(rule, LinearRule):
-        _require(len(rule.effects) == sum(len(covariate.terms) for covariate in covariates))
+        require(len(rule.effects) == sum(len(covariate.terms) for covariate in covariates))
     return Model(
         header["method"],
         header["label"],
@@ -144,16 +154,21 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     )
 
 
+def _require_fitting(reader: Kmers | Words | Columns) -> None:
+    if isinstance(reader, Columns):
+        require(len(reader) == len(reader.mean) == len(reader.spread))
+        return
+    require(reader.lengths is None or len(reader.lengths) == 2)
+    if isinstance(reader, Kmers):
+        require(len(reader) == len(np.unique(reader.owners)))
+        require(all(marker.isascii() for marker in reader.markers))
+
+
 def _array(content: bytes) -> Any:
     array = np.load(io.BytesIO(content), allow_pickle=False)
-    _require(array.ndim == 1 and np.isfinite(array).all())
+    require(array.ndim == 1 and np.isfinite(array).all())
     return array
 
 
 def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
-
-
-def _require(condition: object) -> None:
-    if not condition:
-        raise ValueError("the model's parts do not fit together")

@@ -1,5 +1,7 @@
 """Which samples are held out together."""
 
+import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -42,7 +44,7 @@ def read_folds(source: Any, names: list[str]) -> tuple[Indices, list[str]]:
     for row, (name, fold) in enumerate(
         zip(table.column(table.key), table.column("fold"), strict=True)
     ):
-        fold = fold.removesuffix(".0")
+        fold = re.sub(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", unicodedata.normalize("NFKC", fold))
         if not is_missing(fold) and listed.setdefault(name, fold) != fold:
             raise InputError(
                 f"{table.where(row)}: sample {name!r} is in folds {listed[name]} and {fold}. "
@@ -54,6 +56,12 @@ def read_folds(source: Any, names: list[str]) -> tuple[Indices, list[str]]:
             f"{absent[0]!r}. Give each a row, with its name as in the input."
         )
     labels = sorted({listed[name] for name in names}, key=lambda fold: (len(fold), fold))
+    words = [name for name in names if not listed[name].isdecimal()]
+    if len(words) == 1 < len(names):
+        raise InputError(
+            f"{table.place}: sample {words[0]!r} is in fold {listed[words[0]]!r}, but every other "
+            "fold is a whole number. Correct it."
+        )
     numbers = {fold: number for number, fold in enumerate(labels)}
     return np.array([numbers[listed[name]] for name in names], dtype=np.intp), labels
 
