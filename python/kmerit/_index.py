@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 
@@ -220,7 +220,7 @@ class Index:
         if sparse:
             from scipy.sparse import csr_array
 
-            return csr_array(present.T, dtype=np.float64)
+            return cast("csr_array", csr_array(present.T, dtype=np.float64))
         import polars as pl
 
         columns = dict(zip(listed, present.view(np.uint8), strict=True))

@@ -77,6 +77,7 @@ def index_bins(
     groups = [bins[start:end] for start, end in pairwise(edges)]
 
     parts: list[Part] = []
+    results: Iterator[Written]
     kmers, done = np.zeros(n_samples, dtype=np.uint64), 0
     with progress("Writing shards", len(bins)) as report:
         if cluster is None:
