@@ -30,6 +30,7 @@ KNOWN_GENES = {
         ["katG", "inhA", "fabG1", "rpoB", "pncA", "embB", "gyrA", "rpsL"],
     ),
 }
+GENE_NAME = r"\t(?:gene|CDS)\t.*[\t;](?:gene|Name)=([^;\s]+)"
 STRANDED = {"pum2_clip", "splice_donor", "splice_acceptor", "ecoli_sigma70"}
 RESISTANT = {"positive": "R", "negative": "S"}
 
@@ -123,7 +124,7 @@ def gene_lists(draws=5, trained=60):
         folder, rng = DATA / "genomes" / name, np.random.default_rng(0)
         with gzip.open(folder / "reference.gff.gz", "rt") as gff:
             others = sorted(
-                set(re.findall(r"[\t;](?:gene|Name)=([^;\s]+)", gff.read())) - set(known)
+                set(re.findall(GENE_NAME, gff.read())) - set(known)
             )
         given = {"samples": table, "label": label, **RESISTANT}
         # The whole cohort's best hit stands for the causal variant.

@@ -132,7 +132,7 @@ impl Finder {
             }
             for start in line.start..=line.end - seed {
                 for place in [start, self.mirror(start, seed)] {
-                    let slot = self.slot(&self.text, place);
+                    let slot = self.slot(self.text.window(place));
                     self.filter[slot / 64] |= 1 << (slot % 64);
                 }
             }
@@ -160,12 +160,48 @@ impl Finder {
         (canonical, canonical != written)
     }
 
-    /// The filter's bit for the seed at `start`.
+    /// The filter's bit for the seed at the start of `window`.
     #[inline(always)]
-    fn slot(&self, bases: &Packed, start: usize) -> usize {
-        let Window { hi, lo, .. } = bases.window(start).map(|bits| bits & low_bits(self.seed()));
-        let mixed = (hi << SEED | lo).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> (58 - self.filter.len().trailing_zeros())) as usize
+    fn slot(&self, window: Window) -> usize {
+        let mask = (1 << self.seed()) - 1;
+        let seed = (window.hi & mask) << SEED | window.lo & mask;
+        (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (58 - self.filter.len().trailing_zeros()))
+            as usize
+    }
+
+    #[inline(always)]
+    fn may_have(&self, window: Window) -> bool {
+        let slot = self.slot(window);
+        self.filter[slot / 64] >> (slot % 64) & 1 != 0
+    }
+
+    /// The first stride of `starts` that the filter does not rule out, or an empty one at the end.
+    fn next_stride(&self, bases: &Packed, starts: Range<usize>) -> Range<usize> {
+        let stride = self.shape.k + 1 - self.seed();
+        if stride < SEED {
+            let strides = starts.clone().step_by(stride);
+            return strides
+                .map(|start| start..(start + stride).min(starts.end))
+                .find(|stride| self.may_have(bases.window(stride.end - 1)))
+                .unwrap_or(starts.end..starts.end);
+        }
+        // Such long k-mers each hold a seed that is a whole quarter of a word.
+        let mut place = starts.start.next_multiple_of(SEED);
+        for word in &bases.words()[place / 64..=(starts.end + SEED) / 64] {
+            let mut hits = 0u32;
+            for quarter in 0..4 {
+                hits |=
+                    u32::from(self.may_have(word.map(|bits| bits >> (SEED * quarter)))) << quarter;
+            }
+            hits >>= place % 64 / SEED;
+            if hits != 0 {
+                place += SEED * hits.trailing_zeros() as usize;
+                let first = (place + 1).saturating_sub(SEED);
+                return first.clamp(starts.start, starts.end)..(place + 1).min(starts.end);
+            }
+            place += 64 - place % 64;
+        }
+        starts.end..starts.end
     }
 
     /// Where the text has the k-mer at `start`, on the same strand.
@@ -217,14 +253,10 @@ impl Finder {
 
     /// Looks at the k-mers of `bases` that start in `starts`.
     fn scan(&self, bases: &Packed, starts: Range<usize>, tally: &mut Tally) {
-        let stride = self.shape.k + 1 - self.seed();
         let mut next = starts.start;
         while next < starts.end {
-            let end = (next + stride).min(starts.end);
-            let slot = self.slot(bases, end - 1);
-            if self.filter[slot / 64] >> (slot % 64) & 1 == 0 {
-                next = end;
-            }
+            let Range { start, end } = self.next_stride(bases, next..starts.end);
+            next = start;
             while next < end {
                 let Some(place) = self.locate(bases, next) else {
                     next += 1;
@@ -261,7 +293,8 @@ pub fn find(
 ) -> Result<Vec<bool>> {
     let width: usize = finders.iter().map(|finder| finder.n_features()).sum();
     let mut present = vec![false; samples.len() * width];
-    let rows = present.par_chunks_mut(width.max(1)).enumerate();
+    // A bridge keeps one loader, and so one buffer, per thread.
+    let rows = present.chunks_mut(width.max(1)).enumerate().par_bridge();
     let Some(first) = finders.first() else {
         return Ok(Vec::new());
     };

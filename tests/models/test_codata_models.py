@@ -136,3 +136,4 @@ def test_a_gene_list_lifts_the_causal_variant(demo, table):
     model = kmerit.train(**options, **genome, genes=["gyrA"])
     assert model.multipliers.sort("size")["multiplier"].is_sorted()
     assert kmerit.annotate(model.features.head(1), **genome)["gene"].item() == "gyrA"
+    assert set(kmerit.train(**options, **genome).multipliers["source"]) == {"region"}

@@ -82,7 +82,7 @@ def test_random_labels_are_not_learned(method):
 
 
 def test_threads_change_nothing(peaks):
-    options = {"method": ["bayes", "ridge"], "folds": 2, "k": "4-5"}
+    options = {"method": ["bayes", "ridge"], "folds": 2, "k": "3-4"}
     assert held_out(*peaks, threads=1, **options)[1].equals(
         held_out(*peaks, threads=3, **options)[1]
     )

@@ -158,9 +158,11 @@ class Problem:
     def _read_codata(self) -> tuple[Any, list[str] | None]:
         options = self.options
         columns = names(options.codata_column) or None
-        if all(each is None for each in (options.codata, columns, options.genes, options.gff)):
-            options.refuse("eb_method reference", "has no effect without co-data")
-            return None, None
+        if all(each is None for each in (options.codata, columns, options.genes)):
+            if options.gff is None:
+                options.refuse("eb_method reference", "has no effect without co-data")
+                return None, None
+            columns = ["region"]
         if self._matrix is None:
             from kmerit._dna_codata import DnaCodata
 
