@@ -123,13 +123,12 @@ def gene_lists(draws=5, trained=60):
         name, known = KNOWN_GENES[label]
         folder, rng = DATA / "genomes" / name, np.random.default_rng(0)
         with gzip.open(folder / "reference.gff.gz", "rt") as gff:
-            others = sorted(
-                set(re.findall(GENE_NAME, gff.read())) - set(known)
-            )
+            others = sorted(set(re.findall(GENE_NAME, gff.read())) - set(known))
         given = {"samples": table, "label": label, **RESISTANT}
-        # The whole cohort's best hit stands for the causal variant.
-        causal = index.matrix(kmerit.scan(index, top=1, **given), sparse=True).toarray() > 0
         given |= {"reference": folder / "reference.fa.gz", "gff": folder / "reference.gff.gz"}
+        # The causal variant is the whole cohort's best hit in the first known gene.
+        hit = kmerit.scan(index, top=100, **given).filter(gene=known[0]).head(1)
+        causal = index.matrix(hit, sparse=True).toarray() > 0
         lists = {"known": known, "random": rng.choice(others, len(known), replace=False).tolist()}
         # Below the public functions, one placing of the index on the reference serves all draws.
         problems = {
