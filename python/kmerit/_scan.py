@@ -194,7 +194,8 @@ def scan(
 
     reads = Reads(min_quality, min_depth)
     inputs = open_cohort(a, b, samples=samples, seed=seed, reads=reads, resources=resources)
-    labels = [inputs.cohort.classes(name, positive, negative) for name in names(label) or [None]]
+    columns: Sequence[str | None] = names(label) or (None,)
+    labels = [inputs.cohort.classes(name, positive, negative) for name in columns]
     labels = [_with_background(inputs, classes, match_background, seed) for classes in labels]
     stranded = inputs.strandedness(stranded)
     listed = None if only is None else _listed(only, stranded)

@@ -41,7 +41,8 @@ def log10_tail(chi_square: Floats) -> Floats:
 
 def _ratio(numerator: Floats, denominator: Floats, *, otherwise: float) -> Floats:
     quotient = np.full(np.broadcast_shapes(numerator.shape, denominator.shape), otherwise)
-    return np.divide(numerator, denominator, out=quotient, where=denominator > 0)
+    np.divide(numerator, denominator, out=quotient, where=denominator > 0)
+    return quotient
 
 
 def _batches(ids: Ids, width: int) -> list[Ids]:

@@ -82,7 +82,9 @@ class Histogram:
 def cell_keys(n_a: Counts, n_b: Counts, groups: NDArray[np.intp] | None = None) -> Keys:
     """One number per cell, which also holds the co-data group if there is one."""
     keys = n_a.astype(np.uint64) << _COUNT_BITS | n_b
-    return keys if groups is None else keys | groups.astype(np.uint64) << 2 * _COUNT_BITS
+    if groups is not None:
+        keys |= groups.astype(np.uint64) << 2 * _COUNT_BITS
+    return np.asarray(keys, dtype=np.uint64)
 
 
 def cell_counts(keys: Keys) -> tuple[Counts, Counts]:
@@ -105,8 +107,15 @@ def statistics(
     """The ranking's columns from ``n_a`` to ``log10_p``."""
     totals = classes.total_a, classes.total_b
     counts = n_a.astype(np.float64), n_b.astype(np.float64)
-    priors = settings.class_prior, causal_prior, shape
-    scores = _core.score_cells(*counts, *totals, *priors, settings.threads)
+    scores = _core.score_cells(
+        *counts,
+        classes.total_a,
+        classes.total_b,
+        settings.class_prior,
+        causal_prior,
+        shape,
+        settings.threads,
+    )
     log10_p = _core.fisher_cells(n_a, n_b, *totals, settings.threads)
     return {"n_a": n_a, "n_b": n_b, **scores, "log10_p": log10_p}
 

@@ -147,7 +147,7 @@ def rank_index(parts: Parts, question: Question) -> Screen:
         facts["adjusted_tested"] = int(tested.weights.sum())
         facts["adjusted_significant"] = int(tested.weights[rates <= SIGNIFICANT].sum())
     if question.probe_labels is not None:
-        probed = np.sum([tally.probed for tally in tallies], axis=0)
+        probed = np.sum([tally.probed for tally in tallies if tally.probed is not None], axis=0)
         facts["confounded_share"] = confounding.confounded_share(probed)
     facts["empty_samples"] = _count_empty(parts, question.classes)
     extremes = np.min([tally.extremes for tally in tallies], axis=0)

@@ -19,7 +19,7 @@ _TREE_SAMPLES = 2_000_000
 def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
     """Group ridge or the group elastic net. `more` overrides what the task sets."""
     settings, units = task.settings, task.units[task.samples]
-    options = {
+    options: dict[str, Any] = {
         "codata_columns": None if codata is None else task.codata_columns,
         "select": settings.select,
         "random_state": settings.random_state,

@@ -102,7 +102,8 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sequences = _sequences(X, threads)
         batches = self._reader.read(Data(sequences, threads=threads), np.arange(len(sequences)))
         blocks = [sparse.csr_array(values) for values, _ in batches]
-        return sparse.vstack(blocks, format="csr").astype(np.float64)
+        stacked: sparse.csr_array[np.float64] = sparse.vstack(blocks, format="csr").astype(float)
+        return stacked
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Each column's spelling."""
