@@ -52,3 +52,9 @@ def test_failed_training_keeps_the_old_file(tmp_path):
     with pytest.raises(kmerit.InputError, match="at least 2 samples of each class"):
         kmerit.train(["ACGT"], ["GGCC"], output=tmp_path / "m.kmm")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("dna", [STORED, STORED / "new.fa"])
+def test_a_matrix_model_refuses_dna(dna):
+    with pytest.raises(kmerit.InputError, match="trained on a matrix"):
+        kmerit.load(STORED / "enet.kmm").predict(dna)

@@ -1,5 +1,6 @@
 """A trained model."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from kmerit._bits import Mask
-from kmerit._building import Reads, Resources
+from kmerit._building import Reads, Resources, is_saved_index
 from kmerit._errors import InputError
 from kmerit._files import PathLike
 from kmerit._inputs import saved_parts
@@ -22,6 +23,8 @@ from kmerit.models._results import TableTarget, check_targets, deliver_table, fr
 from kmerit.models._rules import LogOddsRule, Rule, apply
 from kmerit.models._settings import Decision, StopAt, decision
 from kmerit.samples import Cohort, load_cohort, load_unlabelled, read_matrix
+from kmerit.samples._folders import has_sequence_ending
+from kmerit.samples._reading import is_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +187,7 @@ class Model:
     ) -> tuple[Cohort, Data, Mask]:
         """The samples, their data, and which of them to classify."""
         if isinstance(self._reader, Columns) and matrix is None:
-            if len(inputs) != 1:
+            if len(inputs) != 1 or _names_dna(inputs[0]):
                 raise InputError("This model was trained on a matrix. Give one with --matrix.")
             inputs, matrix = (), next(iter(inputs))
         if matrix is not None and inputs:
@@ -245,6 +248,13 @@ class Model:
 
     def _table(self, name: str) -> pl.DataFrame | None:
         return pl.DataFrame(self._tables[name]) if name in self._tables else None
+
+
+def _names_dna(source: Any) -> bool:
+    """Whether this is the path of a folder, a sequence file or an index."""
+    return is_path(source) and (
+        os.path.isdir(source) or has_sequence_ending(os.fspath(source)) or is_saved_index(source)
+    )
 
 
 def verdicts(log_odds: Floats, classes: tuple[str, str]) -> dict[str, Any]:
