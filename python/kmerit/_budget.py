@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 
@@ -14,10 +15,11 @@ from kmerit._errors import InputError
 
 MB = 1 << 20
 
-# For what is loaded after the room is measured, such as Polars, and for the allocator's slack.
-_RESERVE = 72 * MB
+# For code that is loaded after the room is measured, and for the allocator's slack.
+_RESERVE = 44 * MB
 _LEAST_ROOM = 32 * MB
-_ROOM_PER_THREAD = 16 * MB
+# Enough to hold a bacterial genome whole. One that is streamed is not matched, which is far slower.
+_ROOM_PER_THREAD = 64 * MB
 # A sample's name and counts, in Rust and in Python.
 _BYTES_PER_SAMPLE = 300
 # Of the machine's memory, the rest is left to the system and to other programs.
@@ -57,6 +59,8 @@ class Budget:
         if memory is None:
             return cls()
         budget = cls(parse_size(memory))
+        # Another thread may be loading it, and the room must not depend on how far that has got.
+        import_module("polars")
         # Twice the least, so that opening the inputs does not lead to a second refusal.
         budget.require(2 * _LEAST_ROOM, "kmerit")
         return budget
