@@ -65,7 +65,8 @@ impl Lists {
                 c += values[k as usize];
                 d += values[l as usize];
             }
-            rest.iter().fold(a + b + c + d, |sum, &bit| sum + values[bit as usize])
+            rest.iter()
+                .fold(a + b + c + d, |sum, &bit| sum + values[bit as usize])
         };
         self.0
             .par_iter()

@@ -17,7 +17,9 @@ use pyo3::prelude::*;
 /// Whether this CPU has the instructions that the default build of Polars needs.
 fn cpu_runs_polars() -> bool {
     #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("fma");
+    return is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("fma");
     #[cfg(not(target_arch = "x86_64"))]
     true
 }
