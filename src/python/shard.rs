@@ -154,11 +154,30 @@ fn release_memory() {
     }
 }
 
+/// Once it has freed a large block, glibc keeps up to 64 MB in each thread's heap, beyond the reach
+/// of [`release_memory`]. Fixed thresholds stop that.
+#[pyfunction]
+fn keep_heaps_small() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use std::ffi::c_int;
+        const TRIM_THRESHOLD: c_int = -1;
+        const MMAP_THRESHOLD: c_int = -3;
+        // SAFETY: this is glibc's signature, and it takes its own lock.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        mallopt(TRIM_THRESHOLD, 2 << 20);
+        mallopt(MMAP_THRESHOLD, 1 << 20);
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MINIMIZER_LEN", shard::MINIMIZER_LEN)?;
     module.add_function(wrap_pyfunction!(index_to_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(index_from_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(release_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(keep_heaps_small, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(write_parts, module)?)?;
     module.add_function(wrap_pyfunction!(open_part, module)?)?;

@@ -48,6 +48,9 @@ def write_parts(
 def open_part(place: _Place) -> Index: ...
 def index_to_bytes(index: Index) -> bytes: ...
 def index_from_bytes(data: bytes) -> Index: ...
+def keep_heaps_small() -> None:
+    """From now on, have the allocator hand large blocks back at once."""
+
 def release_memory() -> None:
     """Hand freed memory back to the system."""
 
