@@ -79,7 +79,6 @@ def index_bins(
     parts: list[Part] = []
     results: Iterator[Written]
     kmers, done = np.zeros(n_samples, dtype=np.uint64), 0
-    results: Iterator[tuple[list[Part], NDArray[np.uint64]]]
     with progress("Writing shards", len(bins)) as report:
         if cluster is None:
             waves = [groups[i : i + 4 * threads] for i in range(0, n_groups, 4 * threads)]
