@@ -84,45 +84,65 @@ fn keep_solid(
     dictionary.expected = reads.range.len() / 3;
     dictionary.absorb(reads.bases, &mut found, job)?;
     let text = dictionary.into_text();
-    let stretches = depths(found);
+    let mut depths = Depths::default();
+    depths.add(text.len(), found, 1);
     let min_depth = min_depth.unwrap_or_else(|| {
         let mut spectrum = vec![0; SPECTRUM_LEN];
-        for (stretch, depth) in stretches.clone() {
-            spectrum[(depth as usize).min(SPECTRUM_LEN - 1)] += stretch.len() as u64;
-        }
+        depths.add_to(&mut spectrum);
         valley(&spectrum)
     });
-    let mut pieces: Vec<Range<usize>> = Vec::new();
-    for (stretch, _) in stretches.filter(|&(_, depth)| depth >= min_depth.max(1)) {
-        match pieces.last_mut() {
-            Some(last) if last.end == stretch.start => last.end = stretch.end,
-            _ => pieces.push(stretch),
-        }
-    }
     solid.clear();
-    for run in runs::join(text.words(), shape, &pieces, job)? {
+    for run in runs::join(text.words(), shape, &depths.solid(min_depth), job)? {
         solid.push("", &String::from_utf8_lossy(&run))?;
     }
     Ok(min_depth)
 }
 
-/// Stretches of the text in order, each with the number of intervals that cover it.
-fn depths(intervals: Vec<Interval>) -> impl Iterator<Item = (Range<usize>, u32)> + Clone {
-    let mut steps: Vec<(u32, i32)> = intervals
-        .into_iter()
-        .flat_map(|[start, end]| [(start, 1), (end, -1)])
-        .collect();
-    radsort::sort_by_key(&mut steps, |step| step.0);
-    let steps = std::rc::Rc::new(steps);
-    (1..steps.len())
-        .scan(0, move |depth, next| {
-            *depth += steps[next - 1].1;
-            Some((
-                steps[next - 1].0 as usize..steps[next].0 as usize,
-                *depth as u32,
-            ))
-        })
-        .filter(|(stretch, _)| !stretch.is_empty())
+/// How often each k-mer of a text was read.
+#[derive(Default)]
+pub struct Depths {
+    /// For each position, its depth less that of the position before.
+    steps: Vec<u32>,
+}
+
+impl Depths {
+    /// Counts each interval `times`, in a text that has grown to `positions`.
+    pub fn add(&mut self, positions: usize, found: impl IntoIterator<Item = Interval>, times: u32) {
+        self.steps.resize(positions, 0);
+        for interval in found {
+            for (position, step) in interval.into_iter().zip([times, times.wrapping_neg()]) {
+                self.steps[position as usize] = self.steps[position as usize].wrapping_add(step);
+            }
+        }
+    }
+
+    /// Stretches of k-mers in order, each with its depth.
+    pub fn stretches(&self) -> impl Iterator<Item = (Range<usize>, u32)> {
+        let changes = (self.steps.iter().enumerate()).filter(|(_, step)| **step != 0);
+        let stretches = changes.scan((0, 0u32), |(start, depth), (end, &step)| {
+            let stretch = (*start..end, *depth);
+            (*start, *depth) = (end, depth.wrapping_add(step));
+            Some(stretch)
+        });
+        stretches.filter(|&(_, depth)| depth > 0)
+    }
+
+    pub fn add_to(&self, spectrum: &mut [u64]) {
+        for (stretch, depth) in self.stretches() {
+            spectrum[(depth as usize).min(SPECTRUM_LEN - 1)] += stretch.len() as u64;
+        }
+    }
+
+    pub fn solid(&self, min_depth: u32) -> Vec<Range<usize>> {
+        let mut pieces: Vec<Range<usize>> = Vec::new();
+        for (stretch, _) in self.stretches().filter(|&(_, depth)| depth >= min_depth) {
+            match pieces.last_mut() {
+                Some(last) if last.end == stretch.start => last.end = stretch.end,
+                _ => pieces.push(stretch),
+            }
+        }
+        pieces
+    }
 }
 
 /// The depth where the falling count of error k-mers meets the rising count of true ones.

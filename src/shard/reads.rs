@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::slice::Slice;
 use super::spill::{Bin, Spill};
-use crate::index::depth::{SPECTRUM_LEN, valley};
+use crate::index::depth::{Depths, SPECTRUM_LEN, valley};
 use crate::index::{Dictionary, Interval, Shape, text};
 use crate::input::{Packed, Window};
 use crate::{Job, Result};
@@ -21,8 +21,7 @@ const BYTES_PER_POSITION: usize = 5;
 /// Distinct k-mers with their depths.
 struct Counter {
     dictionary: Dictionary,
-    /// For each position of the text, its depth less that of the position before.
-    steps: Vec<u32>,
+    depths: Depths,
     found: Vec<Interval>,
 }
 
@@ -30,7 +29,7 @@ impl Counter {
     fn new(shape: Shape, job: &Job) -> Result<Self> {
         Ok(Self {
             dictionary: Dictionary::new(shape, text::empty(), job)?,
-            steps: Vec::new(),
+            depths: Depths::default(),
             found: Vec::new(),
         })
     }
@@ -41,60 +40,14 @@ impl Counter {
         dictionary.most = bytes / BYTES_PER_KMER;
         dictionary.expected = 4 * dictionary.n_kmers + bases.len();
         dictionary.absorb(bases, &mut self.found, job)?;
-        self.steps.resize(dictionary.text.len(), 0);
-        for interval in self.found.drain(..) {
-            for (position, step) in interval.into_iter().zip([times, times.wrapping_neg()]) {
-                self.steps[position as usize] = self.steps[position as usize].wrapping_add(step);
-            }
-        }
-        let held = dictionary.n_kmers * BYTES_PER_KMER + self.steps.len() * BYTES_PER_POSITION;
-        Ok(held <= bytes && self.steps.len() < text::MAX_LEN / 2)
+        let positions = dictionary.text.len();
+        self.depths.add(positions, self.found.drain(..), times);
+        let held = dictionary.n_kmers * BYTES_PER_KMER + positions * BYTES_PER_POSITION;
+        Ok(held <= bytes && positions < text::MAX_LEN / 2)
     }
 
-    fn finish(self) -> Depths {
-        Depths {
-            text: self.dictionary.into_text(),
-            steps: self.steps,
-        }
-    }
-}
-
-struct Depths {
-    text: Packed,
-    steps: Vec<u32>,
-}
-
-impl Depths {
-    /// Stretches of k-mers in order, each with its depth.
-    fn stretches(&self) -> impl Iterator<Item = (Range<usize>, u32)> {
-        let changes = self
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| **step != 0);
-        let stretches = changes.scan((0, 0u32), |(start, depth), (end, &step)| {
-            let stretch = (*start..end, *depth);
-            (*start, *depth) = (end, depth.wrapping_add(step));
-            Some(stretch)
-        });
-        stretches.filter(|&(_, depth)| depth > 0)
-    }
-
-    fn add_to(&self, spectrum: &mut [u64]) {
-        for (stretch, depth) in self.stretches() {
-            spectrum[(depth as usize).min(SPECTRUM_LEN - 1)] += stretch.len() as u64;
-        }
-    }
-
-    fn solid(&self, min_depth: u32) -> Vec<Range<usize>> {
-        let mut pieces: Vec<Range<usize>> = Vec::new();
-        for (stretch, _) in self.stretches().filter(|&(_, depth)| depth >= min_depth) {
-            match pieces.last_mut() {
-                Some(last) if last.end == stretch.start => last.end = stretch.end,
-                _ => pieces.push(stretch),
-            }
-        }
-        pieces
+    fn finish(self) -> (Packed, Depths) {
+        (self.dictionary.into_text(), self.depths)
     }
 }
 
@@ -128,10 +81,10 @@ impl<'a> ReadSet<'a> {
             self.counter = Some(counter);
             return Ok(());
         }
-        let depths = counter.finish();
+        let (text, depths) = counter.finish();
         let spill = Spill::new(self.folder, self.shape, Slice::ALL, BINS, self.bytes / 4);
         for (stretch, depth) in depths.stretches() {
-            spill.add(&[depth.into()], depths.text.words(), [stretch], job)?;
+            spill.add(&[depth.into()], text.words(), [stretch], job)?;
         }
         self.spill = Some(spill);
         Ok(())
@@ -151,7 +104,7 @@ impl<'a> ReadSet<'a> {
     ) -> Result<u32> {
         let counted = self.counter.take().map(Counter::finish);
         let bins = self.spill.as_ref().map_or(Ok(Vec::new()), Spill::bins)?;
-        let visit = |each: &mut dyn FnMut(&Depths) -> Result<()>| {
+        let visit = |each: &mut dyn FnMut(&(Packed, Depths)) -> Result<()>| {
             counted.iter().try_for_each(&mut *each)?;
             let mut count = |bin: &Bin| {
                 let mut counter = Counter::new(self.shape, job)?;
@@ -168,14 +121,14 @@ impl<'a> ReadSet<'a> {
             Some(depth) => depth,
             None => {
                 let mut spectrum = vec![0; SPECTRUM_LEN];
-                visit(&mut |depths| {
+                visit(&mut |(_, depths)| {
                     depths.add_to(&mut spectrum);
                     Ok(())
                 })?;
                 valley(&spectrum)
             }
         };
-        visit(&mut |depths| keep(depths.text.words(), depths.solid(min_depth)))?;
+        visit(&mut |(text, depths)| keep(text.words(), depths.solid(min_depth)))?;
         Ok(min_depth)
     }
 }
