@@ -18,7 +18,7 @@ def examples(page):
     return re.findall(r"^```(python|bash)\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run_in_order(page, tmp_path):
     write_demo(tmp_path / "kmerit-demo")
     prelude = f'kmerit() {{ "{sys.executable}" -m kmerit "$@"; }}\n'

@@ -201,14 +201,14 @@ def test_version_1_is_still_read_and_still_merges_with_new_shards(tmp_path):
         assert index.n_kmers == len(set(features))
 
 
-@pytest.mark.skipif(not shutil.which("snakemake"), reason="needs snakemake, from the extra dev")
 def test_the_snakemake_example(table, tmp_path):
+    pytest.importorskip("snakemake")
     command = tmp_path / "bin" / "kmerit"
     command.parent.mkdir()
     command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m kmerit "$@"\n')
     command.chmod(0o755)
-    workflow = ["snakemake", "-s", ROOT / "examples" / "snakemake" / "Snakefile", "--cores", "1"]
-    config = ["--config", f"samples={table}", "label=drug", "shards=2"]
+    workflow = [sys.executable, "-m", "snakemake", "-s", ROOT / "examples/snakemake/Snakefile"]
+    config = ["--cores", "1", "--config", f"samples={table}", "label=drug", "shards=2"]
     changed = {"PATH": f"{command.parent}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([*workflow, *config], cwd=tmp_path, env=os.environ | changed, check=True)
     expected = cli("scan", "--samples", table, "--label", "drug").stdout
