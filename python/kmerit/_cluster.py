@@ -30,7 +30,10 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("A cluster needs Dask: pip install 'kmerit[cluster]'.") from None
+            raise InputError(
+                "A cluster needs Dask. Install kmerit with its cluster extra, such as "
+                'pip install ".[cluster]" in a clone.'
+            ) from None
         if client is None:
             try:
                 client = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]

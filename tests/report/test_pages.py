@@ -109,7 +109,7 @@ def test_without_the_extra_the_message_comes_first(tmp_path):
     command = [sys.executable, "-c", script, "scan", "absent.fa", "--report", tmp_path / "a.html"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1
-    assert "need logomaker. Install the extra: pip install 'kmerit[report]'" in done.stderr
+    assert "need logomaker. Install kmerit with its report extra" in done.stderr
     assert "Traceback" not in done.stderr
 
 

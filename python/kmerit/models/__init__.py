@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kmerit._cpu import check_cpu as _check_cpu
+
 if TYPE_CHECKING:
     from kmerit.models._classifier import LogOddsClassifier
     from kmerit.models._model import Model
@@ -17,4 +19,5 @@ _HOMES = {"KmerScreen": "_screen", "LogOddsClassifier": "_classifier", "Model": 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _check_cpu()
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

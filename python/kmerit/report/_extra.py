@@ -1,7 +1,8 @@
-"""Importing this refuses, in plain words, if the extra ``report`` is not installed."""
+"""Importing this refuses, in plain words, if an extra that reports need is not installed."""
 
 from importlib.util import find_spec
 
+from kmerit._cpu import check_cpu
 from kmerit._errors import InputError
 
 
@@ -11,6 +12,7 @@ class MissingExtraError(InputError, ImportError):
 
 if _missing := [name for name in ("matplotlib", "logomaker", "jinja2") if not find_spec(name)]:
     raise MissingExtraError(
-        f"Reports and plots need {', '.join(_missing)}. Install the extra: "
-        "pip install 'kmerit[report]'."
+        f"Reports and plots need {', '.join(_missing)}. Install kmerit with its report extra, "
+        'such as pip install ".[report]" in a clone.'
     )
+check_cpu()
