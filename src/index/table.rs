@@ -198,8 +198,8 @@ struct Region<'a> {
     total: usize,
 }
 
-/// Inserts the k-mers whose bucket lies in `region`, up to one that is there already or would
-/// overflow it. Returns whether there was none such, and the buckets that grew.
+/// Inserts the k-mers whose bucket lies in `region`, up to one that would overflow it. Returns
+/// whether all went in and were new, and the buckets that grew.
 #[multiversion(targets(
     "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt"
@@ -210,7 +210,7 @@ fn insert_in_region(
     shape: Shape,
     starts: Range<usize>,
 ) -> (bool, Vec<u32>) {
-    const AHEAD: usize = 32;
+    const AHEAD: usize = 64;
     let Region {
         buckets,
         first,
@@ -227,23 +227,28 @@ fn insert_in_region(
         }
     }
     let mut grown = Vec::with_capacity(n);
-    let word = |position: u32| shape.canonical(shape.read(text, position as usize));
+    // Pairs with equal tags are compared last, so that their waits for the text overlap.
+    let mut alike = Vec::new();
     for (i, &(home, position, tag)) in ours[..n].iter().enumerate() {
         prefetch(
             buckets
                 .as_ptr()
                 .wrapping_add(ours[n.min(i + AHEAD)].0 as usize),
         );
+        // By now a nearer bucket has arrived, and shows whether the next is needed too.
+        let soon = ours[n.min(i + AHEAD / 2)].0 as usize;
+        let is_full = buckets
+            .get(soon)
+            .is_some_and(|bucket| bucket.len() == SLOTS);
+        prefetch(buckets.as_ptr().wrapping_add(soon + usize::from(is_full)));
         for at in home.. {
             let Some(bucket) = buckets.get_mut(at as usize) else {
                 return (false, grown);
             };
             let candidates = bucket.matching(tag);
-            if candidates != 0
-                && ones([candidates.into()])
-                    .any(|slot| word(bucket.positions[slot]) == word(position))
-            {
-                return (false, grown);
+            if candidates != 0 {
+                let slots = ones([candidates.into()]);
+                alike.extend(slots.map(|slot| (bucket.positions[slot], position)));
             }
             if bucket.len() < SLOTS {
                 bucket.push(tag, position);
@@ -252,5 +257,12 @@ fn insert_in_region(
             }
         }
     }
-    (true, grown)
+    let word = |position: u32| shape.canonical(shape.read(text, position as usize));
+    let all_new = alike.iter().enumerate().all(|(i, &(old, new))| {
+        if let Some(&(later, _)) = alike.get(i + AHEAD) {
+            prefetch(&text[later as usize / 64]);
+        }
+        word(old) != word(new)
+    });
+    (all_new, grown)
 }
