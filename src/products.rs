@@ -44,36 +44,70 @@ fn look_up(tables: &Tables, word: u64) -> f64 {
     (pair(0) + pair(2)) + (pair(4) + pair(6))
 }
 
+/// Columns whose values fit the fastest cache, and whose numbers fit 16 bits.
+const BAND: usize = 4096;
+
 /// The set bits of each row, listed.
-pub struct Lists(Vec<Box<[u32]>>);
+pub struct Lists(Vec<Tile>);
+
+/// Some rows. Their lists lie band by band, in the order that they are read.
+struct Tile {
+    n_rows: usize,
+    lengths: Vec<u16>,
+    bits: Vec<u16>,
+}
 
 impl Lists {
     pub fn new(rows: &[u64], width: usize) -> Self {
-        let list = |row: &[u64]| ones(row.iter().copied()).map(|bit| bit as u32).collect();
-        Self(rows.par_chunks(width).map(list).collect())
+        let tile = |rows: &[u64]| {
+            let (mut lengths, mut bits) = (Vec::new(), Vec::new());
+            for start in (0..width).step_by(BAND / 64) {
+                for row in rows.chunks(width) {
+                    let (band, before) = (&row[start..width.min(start + BAND / 64)], bits.len());
+                    ones(band.iter().copied()).for_each(|bit| bits.push(bit as u16));
+                    lengths.push((bits.len() - before) as u16);
+                }
+            }
+            let n_rows = rows.len() / width;
+            Tile {
+                n_rows,
+                lengths,
+                bits,
+            }
+        };
+        Self(rows.par_chunks(TILE / 4 * width).map(tile).collect())
     }
 
     /// As [`sum_by_row`], but for rounding.
     pub fn sum_by_row(&self, values: &[f64]) -> Vec<f64> {
-        let sum = |list: &[u32]| {
-            // Four sums in step hide the latency of an addition.
-            let (fours, rest) = list.as_chunks::<4>();
-            let (mut a, mut b, mut c, mut d) = (0.0, 0.0, 0.0, 0.0);
-            for &[i, j, k, l] in fours {
-                a += values[i as usize];
-                b += values[j as usize];
-                c += values[k as usize];
-                d += values[l as usize];
+        let mut padded = values.to_vec();
+        padded.resize(values.len().next_multiple_of(BAND), 0.0);
+        let sums = |tile: &Tile| {
+            let (mut sums, mut bits) = (vec![0.0; tile.n_rows], &tile.bits[..]);
+            for (lengths, values) in tile.lengths.chunks(tile.n_rows).zip(padded.as_chunks().0) {
+                for (sum, &length) in sums.iter_mut().zip(lengths) {
+                    let list;
+                    (list, bits) = bits.split_at(length.into());
+                    *sum += sum_listed(list, values);
+                }
             }
-            rest.iter()
-                .fold(a + b + c + d, |sum, &bit| sum + values[bit as usize])
+            sums
         };
-        self.0
-            .par_iter()
-            .with_min_len(64)
-            .map(|list| sum(list))
-            .collect()
+        self.0.par_iter().flat_map_iter(sums).collect()
     }
+}
+
+#[inline(always)]
+fn sum_listed(list: &[u16], values: &[f64; BAND]) -> f64 {
+    let value = |bit: u16| values[usize::from(bit) % BAND];
+    // Four sums in step hide the latency of an addition.
+    let (fours, rest) = list.as_chunks::<4>();
+    let (mut a, mut b, mut c, mut d) = (0.0, 0.0, 0.0, 0.0);
+    for &[i, j, k, l] in fours {
+        (a, b, c, d) = (a + value(i), b + value(j), c + value(k), d + value(l));
+    }
+    rest.iter()
+        .fold(a + b + c + d, |sum, &bit| sum + value(bit))
 }
 
 #[cfg(test)]
@@ -85,7 +119,7 @@ mod tests {
     #[test]
     fn agrees_with_adding_bit_by_bit() {
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
-        for n in [1, 7, 8, 63, 64, 65, 200usize] {
+        for n in [1, 7, 8, 63, 64, 65, 200, BAND, BAND + 70] {
             let width = n.div_ceil(64);
             let values: Vec<f64> = (0..n)
                 .map(|_| random.random_range(-99..99).into())
