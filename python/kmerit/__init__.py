@@ -1,11 +1,10 @@
 """Find the DNA features that tell two classes of samples apart, and classify with them."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kmerit._core import __version__
-from kmerit._cpu import check_cpu as _check_cpu
 from kmerit._errors import InputError
+from kmerit._lazy import on_first_use as _on_first_use
 
 __all__ = [
     "Index",
@@ -30,23 +29,14 @@ if TYPE_CHECKING:
     from kmerit.models._train import train
     from kmerit.motifs import find_motifs
 else:
-    # Names load on first use, so that the command line starts without NumPy or Polars.
-    _HOMES = {
-        "Index": "_index",
-        "annotate": "genes",
-        "evaluate": "models._evaluate",
-        "find_motifs": "motifs",
-        "load": "models._file",
-        "scan": "_scan",
-        "score": "_score",
-        "train": "models._train",
-    }
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'kmerit' has no attribute {name!r}")
-        _check_cpu()
-        return getattr(import_module(f"kmerit.{_HOMES[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = _on_first_use(
+        __name__,
+        Index="_index",
+        annotate="genes",
+        evaluate="models._evaluate",
+        find_motifs="motifs",
+        load="models._file",
+        scan="_scan",
+        score="_score",
+        train="models._train",
+    )

@@ -1,13 +1,8 @@
 """Models that learn from co-data how hard to regularise each feature."""
 
-# ruff: noqa: E402
-from kmerit._cpu import check_cpu as _check_cpu
+from typing import TYPE_CHECKING
 
-_check_cpu()
-
-from kmerit.codata._elastic_net import GroupElasticNetClassifier
-from kmerit.codata._forest import CoDataForestClassifier
-from kmerit.codata._ridge import GroupRidgeClassifier, GroupRidgeRegressor
+from kmerit._lazy import on_first_use as _on_first_use
 
 __all__ = [
     "CoDataForestClassifier",
@@ -15,3 +10,16 @@ __all__ = [
     "GroupRidgeClassifier",
     "GroupRidgeRegressor",
 ]
+
+if TYPE_CHECKING:
+    from kmerit.codata._elastic_net import GroupElasticNetClassifier
+    from kmerit.codata._forest import CoDataForestClassifier
+    from kmerit.codata._ridge import GroupRidgeClassifier, GroupRidgeRegressor
+else:
+    __getattr__, __dir__ = _on_first_use(
+        __name__,
+        CoDataForestClassifier="_forest",
+        GroupElasticNetClassifier="_elastic_net",
+        GroupRidgeClassifier="_ridge",
+        GroupRidgeRegressor="_ridge",
+    )

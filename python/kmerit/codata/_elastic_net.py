@@ -7,8 +7,9 @@ import numpy as np
 
 from kmerit._errors import InputError
 from kmerit.codata import _gren
+from kmerit.codata._blas import one_thread
 from kmerit.codata._design import Floats
-from kmerit.codata._linear_model import LinearClassifier, one_thread
+from kmerit.codata._linear_model import LinearClassifier
 from kmerit.codata._partitions import multiplier_table
 from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, null_fit, of_size
 from kmerit.codata._study import Folds, Study

@@ -1,7 +1,5 @@
 """What the linear estimators share: from user input to a `Study`, and from a `Fit` back."""
 
-from contextlib import AbstractContextManager
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -12,50 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from kmerit._errors import InputError
 from kmerit.codata._design import Design, Floats, Indices, View, as_design, multiply
+from kmerit.codata._layout import Layout
 from kmerit.codata._partitions import MAX_GROUPS, partition
 from kmerit.codata._sources import read_sources
 from kmerit.codata._spaces import Fit
 from kmerit.codata._sparsity import MAX_SUPPORT
 from kmerit.codata._study import Folds, Study
 from kmerit.codata._validation import check_classes, check_features, check_response, column_names
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Pin BLAS: its rounding depends on the thread count, and can steer a search."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-class Layout:
-    """Where the columns of a study sit in X, and how to undo their standardisation."""
-
-    def __init__(self, design: Design, features: Indices, covariates: Floats, places: Indices):
-        self.features = features
-        self._mean, self._factor = design.mean, design.factor
-        standard = as_design(covariates, standardize=True)
-        self.unpenalised = np.ones((design.shape[0], 1))
-        independent = []
-        for j in range(len(places)):
-            wider = np.hstack([self.unpenalised, standard.columns(np.array([j]))])
-            if np.linalg.matrix_rank(wider, rtol=1e-7) == wider.shape[1]:
-                self.unpenalised = wider
-                independent.append(j)
-        self._places = places[independent]
-        self._covariate_mean = standard.mean[independent]
-        self._covariate_factor = standard.factor[independent]
-
-    def restore(self, alpha: Floats, beta: Floats, width: int) -> tuple[Floats, Floats]:
-        """Coefficients of X's columns, and the intercept. Leading axes are kept."""
-        slopes, effects = beta * self._factor, alpha[..., 1:] * self._covariate_factor
-        coef = np.zeros((*beta.shape[:-1], width))
-        coef[..., self.features], coef[..., self._places] = slopes, effects
-        return coef, alpha[..., 0] - slopes @ self._mean - effects @ self._covariate_mean
 
 
 class LinearModel(BaseEstimator):  # type: ignore[misc]

@@ -11,7 +11,6 @@ from typing import Protocol
 
 import numpy as np
 from scipy import linalg
-from sklearn.exceptions import ConvergenceWarning
 
 from kmerit.codata._design import Design, Floats
 from kmerit.codata._study import Study
@@ -147,6 +146,8 @@ def minimise(
         (theta, eta), value = trial, reached
         if (promise <= tolerance * value + 1e-24).all():
             return theta, eta
+    from sklearn.exceptions import ConvergenceWarning
+
     warnings.warn(
         f"Ridge regression did not converge in {_MAX_NEWTON_STEPS} steps at penalty "
         f"{penalties[-1]:.3g}. Standardise the features, or use a larger penalty.",

@@ -19,21 +19,13 @@ def partition(source: Source, features: Indices, n_groups: int, geometric: bool)
     if isinstance(source, Scores):
         scores = Scores(source.name, source.values[features], source.direction)
         return rank_groups(scores, n_groups, geometric)
-    groups = restrict(source, features)
+    groups = source.restrict(features)
     if len(groups.labels) > MAX_GROUPS:
         raise InputError(
             f"Co-data column {source.name!r} has {len(groups.labels)} groups; the limit is "
             f"{MAX_GROUPS}. Merge the small ones, or leave this column out."
         )
     return groups
-
-
-def restrict(groups: Groups, features: Indices) -> Groups:
-    """The groups that still have a member among `features`."""
-    members = groups.members[features].tocsc()
-    used = np.flatnonzero(np.diff(members.indptr))
-    labels = tuple(groups.labels[g] for g in used)
-    return Groups(groups.name, labels, members[:, used], int(np.sum(used < groups.ordered)))
 
 
 def rank_groups(scores: Scores, n_groups: int, geometric: bool) -> Groups:

@@ -11,9 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from kmerit._errors import InputError
 from kmerit.codata._bayes import Posterior
+from kmerit.codata._blas import one_thread
 from kmerit.codata._design import Floats, multiply
 from kmerit.codata._hybrid import Learned, Learner
-from kmerit.codata._linear_model import Layout, LinearClassifier, LinearModel, one_thread
+from kmerit.codata._layout import Layout
+from kmerit.codata._linear_model import LinearClassifier, LinearModel
 from kmerit.codata._partitions import multiplier_table
 from kmerit.codata._spaces import MAX_DIRECT, Ridge, Space
 from kmerit.codata._sparsity import select

@@ -46,6 +46,13 @@ class Groups:
         start, stop = self.members.indptr[group : group + 2]
         return self.members.indices[start:stop].astype(np.intp)
 
+    def restrict(self, features: NDArray[np.intp]) -> "Groups":
+        """The groups that still have a member among `features`."""
+        members = self.members[features].tocsc()
+        used = np.flatnonzero(np.diff(members.indptr))
+        labels = tuple(self.labels[g] for g in used)
+        return Groups(self.name, labels, members[:, used], int(np.sum(used < self.ordered)))
+
 
 @dataclass(frozen=True)
 class Scores:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 from kmerit.codata._design import Design, Floats, Indices, View
-from kmerit.codata._partitions import restrict
 from kmerit.codata._sources import Groups
 
 
@@ -32,7 +31,7 @@ class Study:
 
     def features(self, features: Indices) -> Self:
         """The same study with only these features."""
-        partitions = tuple(restrict(groups, features) for groups in self.partitions)
+        partitions = tuple(groups.restrict(features) for groups in self.partitions)
         return replace(self, design=View(self.design, features=features), partitions=partitions)
 
     def loss(self, eta: Floats) -> Floats:

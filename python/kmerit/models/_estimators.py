@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmerit.codata import CoDataForestClassifier, GroupElasticNetClassifier, GroupRidgeClassifier
+import kmerit.codata
 from kmerit.models._fitting import Task
 from kmerit.models._folds import deal
 from kmerit.models._numbers import Floats, Indices
@@ -30,8 +30,9 @@ def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
         splits = [tuple(map(np.flatnonzero, s)) for s in sides if np.ptp(task.is_a[s[0]] * 1)]
         options["cv"] = splits or None
     if method == "enet":
-        return GroupElasticNetClassifier(codata, **options | more)
-    return GroupRidgeClassifier(codata, eb_method=settings.eb_method or "moments", **options | more)
+        return kmerit.codata.GroupElasticNetClassifier(codata, **options | more)
+    options["eb_method"] = settings.eb_method or "moments"
+    return kmerit.codata.GroupRidgeClassifier(codata, **options | more)
 
 
 def linear_rule(
@@ -55,7 +56,7 @@ def linear_result(
 
 def fit_forest(task: Task, matrix: Any, codata: Any) -> tuple[ForestRule, Indices, dict[str, Any]]:
     """The rule, the columns in use by falling importance, and the rest of a `Fitted`."""
-    forest = CoDataForestClassifier(
+    forest = kmerit.codata.CoDataForestClassifier(
         codata,
         codata_columns=None if codata is None else task.codata_columns,
         n_estimators=int(np.clip(_TREE_SAMPLES // len(task.samples), *_TREES)),

@@ -2,6 +2,8 @@
 
 Screened features look better on their own samples than they are. So whatever is tuned, or learned
 from co-data, is judged on samples that the screen did not see.
+
+scikit-learn takes seconds to load, so only the steps that need it import it.
 """
 
 from collections.abc import Iterator
@@ -9,14 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from sklearn.tree import DecisionTreeRegressor
 
 from kmerit._bits import Bits, Mask
 from kmerit._errors import InputError
-from kmerit.codata._linear_model import Layout, one_thread
+from kmerit.codata._blas import one_thread
+from kmerit.codata._layout import Layout
 from kmerit.codata._newton import FREE_PENALTY, ImplicitBasis, minimise
 from kmerit.codata._sources import Scores, read_sources
-from kmerit.codata._sparsity import elastic_net, null_fit
 from kmerit.codata._study import Study
 from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import linear_estimator
@@ -76,6 +77,8 @@ def multipliers(
     Some samples screen `count` features afresh, and the others learn their multipliers. Those
     depend on a feature's co-data alone, so they carry over to the features of any other screen.
     """
+    from sklearn.tree import DecisionTreeRegressor
+
     parts = max(2, -(-len(task.samples) // _MOST_CODATA_SAMPLES))
     screens = next(_splits(task, parts))
     pool = task.pool(count, screens)
@@ -162,6 +165,8 @@ def _path(method: str, study: Study, trained: Mask) -> Iterator[float]:
             theta, eta = _solve_ridge(study, trained, penalty, theta, 3e-2)
             yield float(study.loss(eta)[~trained].sum())
         return
+    from kmerit.codata._sparsity import elastic_net, null_fit
+
     part = study.rows(np.flatnonzero(trained))
     fit = null_fit(part)[0]
     for penalty in _PENALTIES[method]:
