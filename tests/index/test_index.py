@@ -115,6 +115,7 @@ def test_query_takes_sequences_or_a_file(index, tmp_path):
     listed = cli("query", tmp_path / "x.kmi", plain.write_fasta(tmp_path / "q.fa", [kmer])).stdout
     assert listed == cli("query", tmp_path / "x.kmi", kmer).stdout
     assert listed.count("true") == len(PATTERNS[kmer])
+    assert cli("query", tmp_path / "x.kmi", f"{kmer}RY").stdout.count("true") == len(PATTERNS[kmer])
 
 
 def test_exports_hold_every_frequent_kmer(index, tmp_path):

@@ -23,5 +23,5 @@ def command(index: str, features: tuple[str, ...], **given: Any) -> None:
     """
     run = Run(given)
     first, *others = features
-    typed = others or (re.fullmatch("[ACGTUNacgtun]+", first) and not os.path.exists(first))
+    typed = others or (re.fullmatch("(?i)[ACGTURYSWKMBDHVN]+", first) and not os.path.exists(first))
     run.finish(kmerit.Index.open(index).query(list(features) if typed else first, **run.options))
