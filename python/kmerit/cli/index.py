@@ -19,7 +19,7 @@ def command(inputs: tuple[str, ...], append: bool, **given: Any) -> None:
     """Index samples once, to scan them for any label.
 
     INPUTS is a folder or several files (each file is a sample) or one FASTA (each record is).
-    Without INPUTS, the `path` column of --samples names the files.
+    Without INPUTS, the `path` column of --samples names the files. An index holds one k.
     """
     if not inputs and not given["samples"]:
         raise click.UsageError("Give inputs, or a table with --samples.")

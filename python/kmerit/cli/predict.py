@@ -34,6 +34,8 @@ def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
     kmerit predict model.kmm genomes/
     kmerit predict model.kmm --samples S.tsv
     kmerit predict model.kmm --matrix X.tsv
+
+    Read sets are filtered as in training, unless --min-quality or --min-depth is given.
     """
     if not (sequences or given["samples"] or given["matrix"]):
         raise click.UsageError("Give sequences, a table with --samples, or --matrix.")
