@@ -181,6 +181,13 @@ def test_the_summary_says_when_labels_follow_lineages():
         assert any("--adjust pcs" in note for note in summary["notes"]) == warned
 
 
+def test_a_shuffled_background_is_no_lineage():
+    rng, summary = random.Random(2), {}
+    founder = random_dna(rng, 6000)
+    kmerit.scan([plain.mutated(rng, founder, 2) for _ in range(20)], summary=summary)
+    assert not any("--adjust" in note for note in summary["notes"])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -133,7 +133,8 @@ class Plan:
                     outcome.screens += self._rank_listed(listed, question)
 
     def _rank_index(self, parts: Parts, question: Question) -> Screen:
-        if self.inputs.are_long and not self.structure.adjusts:
+        is_shuffled = self.inputs.cohort.source is not None
+        if self.inputs.are_long and not self.structure.adjusts and not is_shuffled:
             question = replace(question, probe_labels=probe_labels(question.classes))
         if self.codata:
             # The k-mers of one pattern share a group, and they can lie in several parts.
