@@ -149,6 +149,25 @@ impl Shape {
         }
     }
 
+    /// The hashes of the first k-mers of `starts`: at least one, and at most 64.
+    #[inline(always)]
+    pub fn hash_some<'a>(
+        self,
+        bases: &[Window],
+        starts: Range<usize>,
+        buffer: &'a mut [u64; 64],
+    ) -> &'a [u64] {
+        // Whole vectors cost less than a short loop, if one window holds their bases.
+        const FEW: usize = 24;
+        if starts.len() <= FEW && FEW + self.k <= 65 {
+            self.hash_many(bases, starts.start, &mut buffer[..FEW]);
+            return &buffer[..starts.len()];
+        }
+        let hashes = &mut buffer[..starts.len().min(64)];
+        self.hash_many(bases, starts.start, hashes);
+        hashes
+    }
+
     /// The hash of the k-mer at `start`.
     #[inline(always)]
     pub fn hash_at(self, bases: &[Window], start: usize) -> u64 {
@@ -191,10 +210,10 @@ mod tests {
         let bases = random_bases();
         for (k, stranded) in (1..=MAX_K).flat_map(|k| [(k, false), (k, true)]) {
             let shape = Shape { k, stranded };
-            for n in [1, 2, 33, 64] {
-                let start = bases.len() + 1 - k - n;
-                let mut hashes = vec![0; n];
-                shape.hash_many(bases.words(), start, &mut hashes);
+            for n in [1, 2, 24, 25, 33, 64] {
+                let (start, mut buffer) = (bases.len() + 1 - k - n, [0; 64]);
+                let hashes = shape.hash_some(bases.words(), start..start + n, &mut buffer);
+                assert_eq!(hashes.len(), n);
                 for (i, &hash) in hashes.iter().enumerate() {
                     let kmer = shape.read(bases.words(), start + i);
                     assert_eq!(hash, shape.hash_pair(shape.twin(kmer), kmer));

@@ -13,6 +13,7 @@ mod memory;
 mod parts;
 mod patterns;
 mod query;
+mod repeats;
 pub mod runs;
 mod store;
 mod table;

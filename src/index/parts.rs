@@ -23,14 +23,11 @@ impl Copy {
 
     /// Adds the blocks of `index` whose pattern has a new number in `ids`.
     fn add(&mut self, index: &Index, ids: &[u32]) -> Result<()> {
-        let renumbered = index.blocks().iter().map(|block| Block {
-            pattern: ids[block.pattern as usize],
-            ..*block
-        });
-        let kept: Vec<Block> = renumbered
-            .filter(|block| block.pattern != DROPPED)
-            .collect();
-        for piece in kept.chunk_by(|a, b| a.end == b.start) {
+        let id = |block: &Block| ids[block.pattern as usize];
+        let pieces = index
+            .blocks()
+            .chunk_by(|a, b| a.end == b.start && id(a) != DROPPED && id(b) != DROPPED);
+        for piece in pieces.filter(|piece| id(&piece[0]) != DROPPED) {
             let bases =
                 piece[0].range().start..piece[piece.len() - 1].range().end + index.shape.k - 1;
             if self.text.len() + bases.len() > text::MAX_LEN {
@@ -41,7 +38,7 @@ impl Copy {
             self.blocks.extend(piece.iter().map(|block| Block {
                 start: moved(block.start),
                 end: moved(block.end),
-                ..*block
+                pattern: id(block),
             }));
             self.text.push_range(&index.text, bases, |window| window);
         }
@@ -59,21 +56,20 @@ impl Index {
     pub fn subset(&self, ids: &[u32]) -> Result<Self> {
         let mut renumbered = vec![DROPPED; self.patterns.len()];
         let mut patterns = Patterns::new(self.names.len());
-        let mut facts: Vec<_> = self
-            .facts
-            .iter()
-            .map(|facts| SampleFacts { kmers: 0, ..*facts })
-            .collect();
-        let (kmers, mut row) = (self.pattern_kmers(), vec![0; patterns.row_len()]);
         for (new, &old) in (0..).zip(ids) {
             renumbered[old as usize] = new;
             patterns.push(self.patterns.get(old));
-            self.patterns.write_row(old, &mut row);
-            ones(row.iter().copied()).for_each(|sample| facts[sample].kmers += kmers[old as usize]);
         }
         let mut copy = Copy::new();
         copy.add(self, &renumbered)?;
-        Ok(copy.finish(self, facts, patterns))
+        let blank = |facts: &SampleFacts| SampleFacts { kmers: 0, ..*facts };
+        let mut subset = copy.finish(self, self.facts.iter().map(blank).collect(), patterns);
+        let mut row = vec![0; subset.patterns.row_len()];
+        for (id, kmers) in (0..).zip(subset.pattern_kmers()) {
+            subset.patterns.write_row(id, &mut row);
+            ones(row.iter().copied()).for_each(|sample| subset.facts[sample].kmers += kmers);
+        }
+        Ok(subset)
     }
 
     /// Joins indexes of the same samples that share no k-mer. Equal patterns become one.

@@ -9,16 +9,18 @@
 
 use std::ops::Range;
 
-use multiversion::multiversion;
-
 use super::kmer::{Kmer, Shape};
-use super::memory::{prefetch, slot};
-use super::text;
-use crate::input::Window;
+use super::memory::prefetch;
+use super::{repeats, text};
+use crate::input::{Packed, Window};
 use crate::{Job, Result};
 
 /// Segment s has the ends 2s, on its left, and 2s + 1.
 type End = usize;
+
+/// In place of a link: the end joins no other, or its segment is in a run already.
+const LOOSE: End = End::MAX;
+const FOLLOWED: End = End::MAX - 1;
 
 /// The runs of the k-mers that start in `pieces`, which are in order, as they are spelled.
 pub fn join(
@@ -37,128 +39,57 @@ pub fn join(
         k: shape.k - 1,
         ..shape
     };
-    let segments = split(pieces, repeated_nodes(text, node, pieces, job)?);
-    let links = link(text, node, &segments);
+    let segments = split(pieces, repeats::inner(text, node, pieces, job)?);
+    let mut links = link(text, node, &segments);
 
-    let mut runs = Vec::new();
-    let mut visited = vec![false; segments.len()];
-    let lefts = (0..links.len()).step_by(2);
-    let loose =
-        (0..links.len()).filter(|&end| links[end].is_none() && (end % 2 == 0 || !shape.stranded));
+    let (mut runs, mut bases) = (Vec::new(), Packed::default());
+    let is_loose = |end: &End| links[*end] == LOOSE && (end.is_multiple_of(2) || !shape.stranded);
+    let loose: Vec<End> = (0..links.len()).filter(is_loose).collect();
     // Whatever is left once every loose end has been followed lies on a cycle.
-    for first in loose.chain(lefts) {
-        if visited[first / 2] {
+    for first in loose.into_iter().chain((0..links.len()).step_by(2)) {
+        if links[first] == FOLLOWED {
             continue;
         }
         job.check()?;
-        let (mut run, mut next) = (Vec::new(), Some(first));
-        while let Some(end) = next.filter(|end| !visited[end / 2]) {
-            visited[end / 2] = true;
-            let (segment, from) = (&segments[end / 2], run.len().saturating_sub(node.k));
-            run.truncate(from);
-            text::spell(text, segment.start..segment.end + node.k, &mut run);
-            if end % 2 == 1 {
-                reverse_complement(&mut run[from..]);
-            }
-            next = links[end ^ 1];
+        let (mut end, mut path) = (first, Vec::new());
+        while end != LOOSE && links[end] != FOLLOWED {
+            path.push(end);
+            prefetch(&segments[end / 2]);
+            links[end] = FOLLOWED;
+            end = std::mem::replace(&mut links[end ^ 1], FOLLOWED);
         }
-        runs.push(if next.is_some() {
-            open_cycle(run, shape)
-        } else {
+        bases.clear();
+        for (step, &end) in path.iter().enumerate() {
+            if let Some(later) = path.get(step + 8) {
+                prefetch(&text[segments[later / 2].start / 64]);
+            }
+            let Range { start, end: last } = segments[end / 2];
+            let shared = if step == 0 { 0 } else { node.k };
+            if end % 2 == 0 {
+                bases.push_range(text, start + shared..last + node.k, |window| window);
+            } else {
+                bases.push_reverse_complement(text, start..last + node.k - shared);
+            }
+        }
+        let mut run = Vec::new();
+        text::spell(bases.words(), 0..bases.len(), &mut run);
+        runs.push(if end == LOOSE {
             canonical(run, shape)
+        } else {
+            open_cycle(run, shape)
         });
     }
     Ok(runs)
 }
 
-/// A Bloom filter whose bits for one hash share a word.
-struct Filter(Vec<u64>);
-
-impl Filter {
-    fn new(bits: usize) -> Self {
-        Self(vec![0; bits / 64 + 1])
-    }
-
-    #[inline(always)]
-    fn word(&mut self, hash: u64) -> &mut u64 {
-        let at = slot(hash, self.0.len());
-        &mut self.0[at]
-    }
-
-    #[inline(always)]
-    fn bits(hash: u64) -> u64 {
-        [6, 12, 18, 24]
-            .iter()
-            .fold(0, |bits, shift| bits | 1 << (hash >> shift & 63))
-    }
-
-    #[inline(always)]
-    fn may_hold(&mut self, hash: u64) -> bool {
-        Self::bits(hash) & !*self.word(hash) == 0
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, hash: u64) {
-        *self.word(hash) |= Self::bits(hash);
-    }
-}
-
-/// In order, the positions of nodes that occur more than once, and of a harmless few others.
-#[multiversion(targets(
-    "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
-    "x86_64+avx2+bmi1+bmi2+lzcnt"
-))]
-fn repeated_nodes(
-    text: &[Window],
-    node: Shape,
-    pieces: &[Range<usize>],
-    job: &Job,
-) -> Result<Vec<usize>> {
-    let batches = pieces.iter().flat_map(|piece| {
-        (piece.start..piece.end + 1)
-            .step_by(64)
-            .map(|start| (start, (piece.end + 1 - start).min(64)))
-    });
-    let mut seen = Filter::new(16 * pieces.iter().map(|piece| piece.len() + 1).sum::<usize>());
-    let (mut again, mut hashes) = (Vec::new(), [0; 64]);
-    for (start, n) in batches.clone() {
-        job.check()?;
-        node.hash_many(text, start, &mut hashes[..n]);
-        hashes[..n]
-            .iter()
-            .for_each(|&hash| prefetch(seen.word(hash)));
-        for &hash in &hashes[..n] {
-            if seen.may_hold(hash) {
-                again.push(hash);
-            }
-            seen.insert(hash);
-        }
-    }
-    let mut suspects = Filter::new(128 * again.len());
-    again.into_iter().for_each(|hash| suspects.insert(hash));
-    let mut repeated = Vec::new();
-    for (start, n) in batches {
-        job.check()?;
-        node.hash_many(text, start, &mut hashes[..n]);
-        for (position, &hash) in (start..).zip(&hashes[..n]) {
-            if suspects.may_hold(hash) {
-                repeated.push(position);
-            }
-        }
-    }
-    Ok(repeated)
-}
-
 fn split(pieces: &[Range<usize>], cuts: Vec<usize>) -> Vec<Range<usize>> {
+    let mut segments = Vec::with_capacity(pieces.len() + cuts.len());
     let mut cuts = cuts.into_iter().peekable();
-    let mut segments = Vec::new();
     for piece in pieces {
         let mut start = piece.start;
         while let Some(cut) = cuts.next_if(|&cut| cut < piece.end) {
-            if cut > start {
-                segments.push(start..cut);
-                start = cut;
-            }
+            segments.push(start..cut);
+            start = cut;
         }
         segments.push(start..piece.end);
     }
@@ -169,14 +100,14 @@ fn split(pieces: &[Range<usize>], cuts: Vec<usize>) -> Vec<Range<usize>> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Touch {
     node: Kmer,
-    kmer_position: usize,
+    kmer_position: u32,
     /// Whether the k-mer follows the node as that is spelled. A palindrome has no sides.
     follows: Option<bool>,
     end: End,
 }
 
 /// For each end, the end that it joins.
-fn link(text: &[Window], node: Shape, segments: &[Range<usize>]) -> Vec<Option<End>> {
+fn link(text: &[Window], node: Shape, segments: &[Range<usize>]) -> Vec<End> {
     let touch = |end: End| {
         let (segment, is_left) = (&segments[end / 2], end.is_multiple_of(2));
         let written = node.read(text, if is_left { segment.start } else { segment.end });
@@ -187,15 +118,22 @@ fn link(text: &[Window], node: Shape, segments: &[Range<usize>]) -> Vec<Option<E
                 segment.start
             } else {
                 segment.end - 1
-            },
+            } as u32,
             follows: (node.stranded || written != node.twin(written))
                 .then_some(is_left == (written == spelled)),
             end,
         }
     };
     let mut touches: Vec<Touch> = (0..2 * segments.len()).map(touch).collect();
-    touches.sort_unstable();
-    let mut links = vec![None; touches.len()];
+    // Any order that brings equal nodes together will do, so most of it is by one cheap word.
+    let word = |touch: &Touch| touch.node.hi.rotate_left(32) ^ touch.node.lo;
+    touches.sort_unstable_by_key(word);
+    for alike in touches.chunk_by_mut(|a, b| word(a) == word(b)) {
+        if alike.len() > 2 {
+            alike.sort_unstable();
+        }
+    }
+    let mut links = vec![LOOSE; touches.len()];
     for meeting in touches.chunk_by(|a, b| a.node == b.node) {
         // A k-mer such as AAAA touches its node twice, and still counts as one.
         let mut kmers = meeting.chunk_by(|a, b| a.kmer_position == b.kmer_position);
@@ -208,7 +146,7 @@ fn link(text: &[Window], node: Shape, segments: &[Range<usize>]) -> Vec<Option<E
         if let Some((one, other)) =
             pairs.find(|(one, other)| one.follows.is_none() || one.follows != other.follows)
         {
-            (links[one.end], links[other.end]) = (Some(other.end), Some(one.end));
+            (links[one.end], links[other.end]) = (other.end, one.end);
         }
     }
     links

@@ -191,6 +191,17 @@ impl Packed {
         }
     }
 
+    /// Appends the other strand of `range` of `words`, which holds only bases.
+    #[inline]
+    pub fn push_reverse_complement(&mut self, words: &[Window], range: Range<usize>) {
+        for start in range.clone().step_by(64).rev() {
+            let (n, window) = ((range.end - start).min(64), Window::at(words, start));
+            let flip = |plane: u64| (!plane).reverse_bits() >> (64 - n);
+            let (hi, lo, ok) = (flip(window.hi), flip(window.lo), low_bits(n));
+            self.push(Window { hi, lo, ok }, n);
+        }
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.words.truncate(len / 64 + 1);
         self.words[len / 64] = self.words[len / 64].map(|bits| bits & low_bits(len % 64));

@@ -34,8 +34,9 @@ impl PyIndex {
         guarded(|| Index::concat(&parts).map(Self))
     }
 
-    fn subset(&self, ids: PyReadonlyArray1<u32>) -> PyResult<Self> {
-        guarded(|| self.0.subset(&ids.as_array().to_vec()).map(Self))
+    fn subset(&self, py: Python<'_>, ids: PyReadonlyArray1<u32>) -> PyResult<Self> {
+        let ids = ids.as_array().to_vec();
+        py.detach(|| guarded(|| self.0.subset(&ids).map(Self)))
     }
 
     #[getter]
