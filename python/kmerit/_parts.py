@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
@@ -164,10 +165,13 @@ class StoredParts(Parts):
     def subsets(self, ids: Sequence[NDArray[np.uint32]]) -> Iterator[_core.Index]:
         pairs = list(zip(self._whole(), ids, strict=True))
         pairs = [pair for pair in pairs if len(pair[1])] or pairs[:1]
-        if (cluster := self.resources.cluster) is None:
-            yield from (part.open().subset(some) for part, some in pairs)
-        else:
-            yield from map(_core.index_from_bytes, cluster.map(_subset, pairs))
+        if (cluster := self.resources.cluster) is not None:
+            yield from map(_core.index_from_bytes, cluster.map(_subset_bytes, pairs))
+            return
+        # The caller has left room for one open part, and a fifth of the budget spare.
+        more = max(self.resources.budget.free(), 0) // 5 // max(self.scan_bytes(), 1)
+        with ThreadPoolExecutor(min(self.resources.n_threads, 1 + more)) as pool:
+            yield from pool.map(_subset, pairs)
 
     def together(self) -> list[_core.Index]:
         size = sum(part.scan_bytes for part in self._whole())
@@ -215,5 +219,9 @@ def _apply(work: Callable[[_core.Index], T], part: Part) -> T:
     return work(part.open())
 
 
-def _subset(pair: tuple[Part, NDArray[np.uint32]]) -> bytes:
-    return _core.index_to_bytes(pair[0].open().subset(pair[1]))
+def _subset(pair: tuple[Part, NDArray[np.uint32]]) -> _core.Index:
+    return pair[0].open().subset(pair[1])
+
+
+def _subset_bytes(pair: tuple[Part, NDArray[np.uint32]]) -> bytes:
+    return _core.index_to_bytes(_subset(pair))
