@@ -1,11 +1,10 @@
 """Backgrounds: make one by shuffling, and keep GC content and length from driving a ranking."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._caveats import warn
 from kmerit._checks import whole
 from kmerit._errors import InputError
 
@@ -65,10 +64,9 @@ def check_background(sequences: _core.Samples, in_a: Mask, in_b: Mask, *, thread
     if unequal and drives(np.log1p(length_a), np.log1p(length_b)):
         differences.append(f"mean length ({means[0]:,.0f} against {means[1]:,.0f} bases)")
     if differences:
-        warnings.warn(
+        warn(
             f"Classes A and B differ in {' and '.join(differences)}, which can drive the ranking. "
-            "--match-background compares samples of like GC content and length.",
-            stacklevel=2,
+            "--match-background compares samples of like GC content and length."
         )
 
 

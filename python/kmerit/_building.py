@@ -1,13 +1,13 @@
 """Getting an index: by reading sequences, or by opening a saved one."""
 
 import os
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmerit import _core
 from kmerit._budget import threads_within
+from kmerit._caveats import warn
 from kmerit._checks import whole
 from kmerit._files import PathLike
 from kmerit._manifest import MAGIC, WHOLE, Manifest, Shard, is_manifest
@@ -69,10 +69,9 @@ def build_parts(
             manifest = replace(manifest, shard=shard or WHOLE, digest=digest % 2**64)
             parts = StoredParts(manifest, resources, scratch)
     if reads != Reads() and not parts.depths().any():
-        warnings.warn(
+        warn(
             "--min-quality and --min-depth had no effect: they apply to samples that are whole "
-            "FASTQ files, and there is none.",
-            stacklevel=2,
+            "FASTQ files, and there is none."
         )
     return parts
 

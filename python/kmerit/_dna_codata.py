@@ -4,7 +4,6 @@ Facts are found for *pieces*, which are words or an index's runs of k-mers, and 
 over the pieces of each feature. None of them uses a label.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._caveats import warn
 from kmerit._dna_pieces import Floats, Indices, Pieces, Runs, Words
 from kmerit._errors import InputError
 from kmerit._families import parse
@@ -172,10 +172,9 @@ class DnaCodata:
         pairs = pl.DataFrame({"feature": features, "fact": facts})
         pairs = pairs.filter(pl.col("feature") >= 0).drop_nulls()
         if pairs.is_empty():
-            warnings.warn(
+            warn(
                 f"{self._table.place}: none of the model's features has a value in {quoted(name)}, "
-                "so it has no effect. Check that the table's features are of the same kind.",
-                stacklevel=2,
+                "so it has no effect. Check that the table's features are of the same kind."
             )
             return pl.Series(np.zeros(count))
         fact = pl.col("fact")
@@ -286,7 +285,7 @@ def _gene_sequences(genome: Genome, genes: Any, threads: int) -> _core.Samples:
         )
     found = {name.casefold() for gene in listed for name in gene.names}
     if unknown := [name for key, name in wanted.items() if key not in found]:
-        warnings.warn(f"The GFF lacks some listed genes: {some(unknown)}.", stacklevel=2)
+        warn(f"The GFF lacks some listed genes: {some(unknown)}.")
 
     contigs = dict(zip(genome.names, genome.contigs.strings(threads), strict=True))
     sequences = []

@@ -4,7 +4,6 @@ Each piece belongs to a *unit*, which a model takes or leaves whole. A word is i
 run's unit is its pattern.
 """
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from kmerit import _core
 from kmerit._bits import Bits, pack
+from kmerit._caveats import warn
 from kmerit._families import parse
 from kmerit.samples._text import some
 
@@ -130,10 +130,9 @@ class Runs(Pieces):
         k = self._index.k
         usable = [len(text) >= k and not text.strip("ACGT") for text in spellings]
         if unusable := [text for text, ok in zip(spellings, usable, strict=True) if not ok]:
-            warnings.warn(
+            warn(
                 f"The co-data for {some(unusable)} is not used. With k = {k}, a feature must be "
-                f"{k} or more bases, all A, C, G or T.",
-                stacklevel=2,
+                f"{k} or more bases, all A, C, G or T."
             )
         kmers = (
             (row, text[start : start + k])

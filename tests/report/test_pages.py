@@ -118,3 +118,12 @@ def test_the_command_gives_the_same_table_with_a_report(demo, tmp_path):
     done, plain = cli(*command, "--report", tmp_path / "a.html"), cli(*command)
     assert (done.stdout, done.stderr) == (plain.stdout, plain.stderr)
     assert "TGACGTCA" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_a_page_repeats_the_warnings_of_its_own_run(page_of):
+    rng = random.Random(0)
+    short, long, alike = ([random_dna(rng, n) for _ in range(200)] for n in (50, 400, 50))
+    with pytest.warns(UserWarning, match="mean length"):
+        page = page_of(kmerit.scan, short, long, k=5, top=5)
+    assert "Classes A and B differ in mean length (50 against 400 bases)" in page.text
+    assert "Warning" not in page_of(kmerit.scan, short, alike, k=5, top=5).text

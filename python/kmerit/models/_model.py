@@ -1,7 +1,6 @@
 """A trained model."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +10,7 @@ import polars as pl
 
 from kmerit._bits import Mask
 from kmerit._building import Reads, Resources, is_saved_index
+from kmerit._caveats import warn
 from kmerit._errors import InputError
 from kmerit._files import PathLike
 from kmerit._inputs import saved_parts
@@ -222,11 +222,10 @@ class Model:
                     report(done)
         outcome = Outcome(*map(np.concatenate, zip(*batches, strict=True)))
         if len(strangers := samples[~outcome.familiar]):
-            warnings.warn(
+            warn(
                 f"{len(strangers):,} of {len(samples):,} sample(s), such as "
                 f"{cohort.names[strangers[0]]!r}, look nothing like the training set: "
-                f"{self._reader.unlike}. Do not trust their predictions.",
-                stacklevel=3,
+                f"{self._reader.unlike}. Do not trust their predictions."
             )
         return outcome
 

@@ -1,8 +1,8 @@
 """`kmerit.train`."""
 
-import warnings
 from typing import Any
 
+from kmerit._caveats import warn
 from kmerit._files import PathLike
 from kmerit._output import check_output
 from kmerit._summary import SummaryTarget, deliver
@@ -125,15 +125,13 @@ def train(
 def _warn_if_empty(fitted: Fitted) -> None:
     rule = fitted.rule
     if isinstance(rule, LogOddsRule) and not len(rule.p_causal):
-        warnings.warn(
+        warn(
             "No feature varies between the training samples, so the model is its prior alone. "
-            "Check that they differ and are longer than k, or lower --min-frequency.",
-            stacklevel=3,
+            "Check that they differ and are longer than k, or lower --min-frequency."
         )
     elif isinstance(rule, LogOddsRule) and rule.p_causal.max() <= 0.5:
-        warnings.warn(
+        warn(
             f"No feature is more likely causal than not (the best has p_causal "
             f"{rule.p_causal.max():.2g}), so predictions stay near the prior. More samples may "
-            "help, or --method ridge if many features matter a little.",
-            stacklevel=3,
+            "help, or --method ridge if many features matter a little."
         )

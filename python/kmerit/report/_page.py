@@ -16,6 +16,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from kmerit import _core
+from kmerit._caveats import Caveats
 from kmerit._errors import InputError
 from kmerit._files import PathLike, replacing
 from kmerit._output import check_output
@@ -80,7 +81,7 @@ class Page:
         if not os.fspath(path).lower().endswith((".html", ".htm")):
             raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
         check_output(path, table=False)
-        self._path = path
+        self._path, self._caveats = path, Caveats()
         self._chosen: dict[str, str] = {}
         self._defaults: dict[str, str] = {}
         for name, parameter in inspect.signature(function).parameters.items():
@@ -104,6 +105,7 @@ class Page:
             title=f"kmerit {command}: {label}" if label else f"kmerit {command}",
             version=_core.__version__,
             notes=notes,
+            caveats=self._caveats.messages,
             sections=sections,
             chosen=self._chosen,
             defaults=self._defaults,

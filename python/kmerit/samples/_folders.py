@@ -2,10 +2,10 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+from kmerit._caveats import warn
 from kmerit._errors import InputError
 from kmerit._files import PathLike
 from kmerit.samples._text import quoted, some
@@ -47,10 +47,9 @@ def folder_samples(folder: PathLike) -> dict[str, list[Path]]:
     pairs = mates(files)
     if pairs:
         name, (first, second) = next(iter(pairs.items()))
-        warnings.warn(
+        warn(
             f"{folder}: paired read files count as one sample, such as {first.name} and "
-            f"{second.name} as {quoted(name)}. To group them otherwise, use a sample table.",
-            stacklevel=2,
+            f"{second.name} as {quoted(name)}. To group them otherwise, use a sample table."
         )
     paired = {path for pair in pairs.values() for path in pair}
     singles = [(sample_name(path), [path]) for path in files if path not in paired]

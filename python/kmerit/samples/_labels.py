@@ -1,7 +1,6 @@
 """From a column of labels to two classes."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kmerit._caveats import warn
 from kmerit._errors import InputError
 from kmerit.samples._table import MISSING
 from kmerit.samples._text import quoted, some
@@ -107,10 +107,9 @@ def choose_sides(
     elif a == b:
         raise InputError("--positive and --negative are the same. Give two different values.")
     elif measured and None in (a, b) and not all(key.isdigit() for key in names):
-        warnings.warn(
+        warn(
             f"{place} looks continuous, and one exact value is set against all others. "
-            "For a threshold, add a column of 1 and 0.",
-            stacklevel=2,
+            "For a threshold, add a column of 1 and 0."
         )
 
     def side(own: str | None, other: str | None) -> Side:

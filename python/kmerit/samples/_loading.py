@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from kmerit import _core
+from kmerit._caveats import warn
 from kmerit._errors import InputError
 from kmerit._running import thread_count
 from kmerit.samples._cohort import Cohort
@@ -212,10 +212,9 @@ def _sequence(name: str, item: object) -> str:
 def _from_paths(paths: Sequence[Any], threads: int) -> _core.Samples:
     if pairs := mates(map(Path, paths)):
         first, second = next(iter(pairs.values()))
-        warnings.warn(
+        warn(
             f"{first} and {second} look like paired reads, but count as two samples. "
-            "To join them, give their folder or a sample table.",
-            stacklevel=2,
+            "To join them, give their folder or a sample table."
         )
     names = [sample_name(path) for path in paths]
     return _core.Samples.from_files(names, [[path] for path in paths], threads)

@@ -4,7 +4,6 @@ import difflib
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kmerit._caveats import warn
 from kmerit._errors import InputError
 from kmerit.samples._folders import sample_name
 from kmerit.samples._labels import is_missing, label_key
@@ -134,10 +134,9 @@ class Sheet:
         ]
         if shared:
             path, first, second = shared[0]
-            warnings.warn(
+            warn(
                 f"{self.table.where(self.rows[second][0])}: {path} is listed for both "
-                f"{quoted(self.names[first])} and {quoted(self.names[second])}.",
-                stacklevel=2,
+                f"{quoted(self.names[first])} and {quoted(self.names[second])}."
             )
         if fold(self.table.key) == "path":
             for entry, paths in found.items():
