@@ -1,6 +1,6 @@
 //! Taking some of an index's k-mers out, and joining indexes that share none.
 
-use super::patterns::{Distinct, Patterns, ones};
+use super::patterns::{Distinct, Pattern, Patterns, ones};
 use super::{Block, Index, SampleFacts, text};
 use crate::input::Packed;
 use crate::{Result, refuse};
@@ -62,14 +62,36 @@ impl Index {
         }
         let mut copy = Copy::new();
         copy.add(self, &renumbered)?;
-        let blank = |facts: &SampleFacts| SampleFacts { kmers: 0, ..*facts };
-        let mut subset = copy.finish(self, self.facts.iter().map(blank).collect(), patterns);
-        let mut row = vec![0; subset.patterns.row_len()];
-        for (id, kmers) in (0..).zip(subset.pattern_kmers()) {
-            subset.patterns.write_row(id, &mut row);
-            ones(row.iter().copied()).for_each(|sample| subset.facts[sample].kmers += kmers);
-        }
+        let mut subset = copy.finish(self, self.facts.clone(), patterns);
+        subset.recount();
         Ok(subset)
+    }
+
+    /// Sets each sample's number of k-mers from the blocks, and returns the number of all.
+    pub fn recount(&mut self) -> u64 {
+        let weights = self.pattern_kmers();
+        let (mut own, mut everyone) = (vec![0u64; self.names.len()], 0);
+        for (pattern, &weight) in self.patterns.iter().zip(&weights) {
+            let mut add = |sample: usize, n: u64| own[sample] = own[sample].wrapping_add(n);
+            match pattern {
+                Pattern::Only(members) => members
+                    .iter()
+                    .for_each(|&sample| add(sample as usize, weight)),
+                Pattern::Row(row) => {
+                    ones(row.iter().copied()).for_each(|sample| add(sample, weight))
+                }
+                Pattern::AllBut(missing) => {
+                    everyone += weight;
+                    missing
+                        .iter()
+                        .for_each(|&sample| add(sample as usize, weight.wrapping_neg()));
+                }
+            }
+        }
+        for (facts, own) in self.facts.iter_mut().zip(own) {
+            facts.kmers = own.wrapping_add(everyone);
+        }
+        weights.iter().sum()
     }
 
     /// Joins indexes of the same samples that share no k-mer. Equal patterns become one.

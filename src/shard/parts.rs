@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::sets::Joiner;
 use super::spill::{Bin, failed};
-use crate::index::{
-    Block, Dictionary, Distinct, Index, Pattern, Patterns, SampleFacts, blocks, ones, text,
-};
+use crate::index::{Block, Dictionary, Distinct, Index, Patterns, blocks, text};
 use crate::input::Window;
 use crate::{Job, Result};
 
@@ -115,36 +113,13 @@ impl Part {
         let mut index = Index::new(
             blank.shape,
             blank.names.clone(),
-            Vec::new(),
+            blank.facts.clone(),
             self.text,
             self.blocks,
             patterns,
         );
-        let weights = index.pattern_kmers();
-        let (mut own, mut everyone) = (vec![0u64; blank.names.len()], 0);
-        for (pattern, &weight) in index.patterns.iter().zip(&weights) {
-            let mut add = |sample: usize, n: u64| own[sample] = own[sample].wrapping_add(n);
-            match pattern {
-                Pattern::Only(members) => members
-                    .iter()
-                    .for_each(|&sample| add(sample as usize, weight)),
-                Pattern::Row(row) => {
-                    ones(row.iter().copied()).for_each(|sample| add(sample, weight))
-                }
-                Pattern::AllBut(missing) => {
-                    everyone += weight;
-                    missing
-                        .iter()
-                        .for_each(|&sample| add(sample as usize, weight.wrapping_neg()));
-                }
-            }
-        }
-        let facts = blank.facts.iter().zip(own).map(|(facts, own)| SampleFacts {
-            kmers: own.wrapping_add(everyone),
-            ..*facts
-        });
-        index.facts = facts.collect();
-        (index, weights.iter().sum())
+        let kmers = index.recount();
+        (index, kmers)
     }
 }
 
