@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Mask
 from kmerit._errors import InputError
-from kmerit._parts import Parts
+from kmerit._parts import SPARE_SHARE, Parts
 
 Columns = dict[str, NDArray[Any]]
 Ids = NDArray[np.uint32]
@@ -94,7 +94,7 @@ def _batches(
             np.cumsum(working[start:]), threads * np.maximum.accumulate(working[start:])
         )
         peaks = np.cumsum(held[start:]) + np.maximum(at_once, parts.scan_bytes())
-        fits = peaks <= 0.8 * budget.free()
+        fits = peaks <= (1 - SPARE_SHARE) * budget.free()
         fits &= np.cumsum(sizes[start:] * (1 + cuts * parts.k)) <= _MOST_POSITIONS
         end = start + max(1, int(np.count_nonzero(fits)))
         yield start, end

@@ -21,6 +21,9 @@ T = TypeVar("T")
 
 REBUILD = "make it again with this --memory, which splits it into smaller parts"
 
+SPARE_SHARE = 0.2
+"""Of the free memory, what a caller of `subsets` leaves unplanned, besides one open part."""
+
 
 class Parts(ABC):
     """What every consumer of an index sees, wherever the parts are."""
@@ -168,8 +171,8 @@ class StoredParts(Parts):
         if (cluster := self.resources.cluster) is not None:
             yield from map(_core.index_from_bytes, cluster.map(_subset_bytes, pairs))
             return
-        # The caller has left room for one open part, and a fifth of the budget spare.
-        more = max(self.resources.budget.free(), 0) // 5 // max(self.scan_bytes(), 1)
+        spare = int(SPARE_SHARE * max(self.resources.budget.free(), 0))
+        more = spare // max(self.scan_bytes(), 1)
         with ThreadPoolExecutor(min(self.resources.n_threads, 1 + more)) as pool:
             yield from pool.map(_subset, pairs)
 
