@@ -14,7 +14,7 @@ import kmerit
 from harness import DATA, cohort
 from kmerit.models._methods import fit
 from kmerit.models._options import Options
-from kmerit.models._problem import Problem
+from kmerit.models.problem import Problem
 
 LABELS = {
     "ngono_gisp": ["ciprofloxacin", "azithromycin", "cefixime"],

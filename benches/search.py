@@ -9,7 +9,7 @@ import numpy as np
 
 from harness import DATA, THREADS
 from kmerit import _core
-from kmerit._families import SEARCHED, Extents, Found, search
+from kmerit.features.families import SEARCHED, Extents, Found, search
 
 
 def synthetic(per_class: int) -> _core.Samples:

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness import DATA
 from kmerit import _core
-from kmerit._families import SEARCHED, search
+from kmerit.features.families import SEARCHED, search
 
 SEEDS = 20
 

@@ -21,11 +21,11 @@ import numpy as np
 
 from kmerit import Index, InputError, _core, load, scan, train
 from kmerit._bits import pack
-from kmerit._building import Reads, build_parts
-from kmerit._manifest import _head
-from kmerit._parts import HeldParts
-from kmerit._resources import Resources
-from kmerit.genes._genome import load_genome
+from kmerit.genes.genome import load_genome
+from kmerit.index._manifest import _head
+from kmerit.index.building import Reads, build_parts
+from kmerit.index.parts import HeldParts
+from kmerit.resources.options import Resources
 
 Target = tuple[list[bytes], Callable[[bytes], None]]
 

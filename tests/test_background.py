@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kmerit import InputError, _core
-from kmerit._background import check_background, matched, shuffled
+from kmerit.samples.background import check_background, matched, shuffled
 
 
 def reads(rng, gc, lengths):

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import kmerit
-from kmerit._demo import CAUSAL_GENE, MOTIF, PASSENGER_GENE, write_demo
+from kmerit.cli._demo_data import CAUSAL_GENE, MOTIF, PASSENGER_GENE, write_demo
 from support import cli
 
 

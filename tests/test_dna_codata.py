@@ -10,8 +10,8 @@ import pytest
 import kmerit
 from kmerit import InputError
 from kmerit._bits import unpack
-from kmerit._dna_codata import DnaCodata
 from kmerit.codata._sources import Groups, Scores, read_sources
+from kmerit.features.dna_codata import DnaCodata
 from support import random_dna, reverse_complement
 
 K = 31

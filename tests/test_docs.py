@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kmerit._demo import write_demo
+from kmerit.cli._demo_data import write_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

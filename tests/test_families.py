@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kmerit import InputError, _core
-from kmerit._families import SEARCHED, Extents, parse, presence, search
+from kmerit.features.families import SEARCHED, Extents, parse, presence, search
 from support import random_dna, shared
 
 CODES = {base: base for base in "ACGT"} | dict(

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 import kmerit
-from kmerit.genes._genome import load_genome
 from kmerit.genes._gff import Gene
 from kmerit.genes._nearest import nearest_genes
+from kmerit.genes.genome import load_genome
 from support import random_dna, reverse_complement, shared
 
 CHROMOSOME = random_dna(random.Random(1), 3000)

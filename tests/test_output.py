@@ -5,8 +5,9 @@ import gzip
 import polars as pl
 import pytest
 
-from kmerit import InputError, _output
-from kmerit._output import check_apart, check_output, write_bed, write_fasta, write_frame
+from kmerit import InputError
+from kmerit.files import output as _output
+from kmerit.files.output import check_apart, check_output, write_bed, write_fasta, write_frame
 
 FRAME = pl.DataFrame(
     {

@@ -14,8 +14,8 @@ from pathlib import Path
 import click
 
 import kmerit
-from kmerit._demo import write_demo
 from kmerit.cli import main
+from kmerit.cli._demo_data import write_demo
 
 PINNED = Path(__file__).with_name("surface.json")
 

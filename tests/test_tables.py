@@ -243,7 +243,7 @@ def test_a_null_in_a_numeric_frame_is_refused():
 
 def test_text_tables_do_not_load_polars(saved):
     code = (
-        "import sys, kmerit._output, kmerit.genes, kmerit.samples as s;"
+        "import sys, kmerit.files.output, kmerit.genes, kmerit.samples as s;"
         "s.read_table(sys.argv[1]); sys.exit('polars' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, saved(CLEAN)], check=False).returncode == 0

@@ -20,23 +20,23 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from kmerit._index import Index
-    from kmerit._scan import scan
-    from kmerit._score import score
-    from kmerit.genes import annotate
-    from kmerit.models._evaluate import evaluate
-    from kmerit.models._file import load
-    from kmerit.models._train import train
-    from kmerit.motifs import find_motifs
+    from kmerit.commands.annotate import annotate
+    from kmerit.commands.evaluate import evaluate
+    from kmerit.commands.motifs import find_motifs
+    from kmerit.commands.scan import scan
+    from kmerit.commands.score import score
+    from kmerit.commands.train import train
+    from kmerit.index.public import Index
+    from kmerit.models.model import load
 else:
     __getattr__, __dir__ = _on_first_use(
         __name__,
-        Index="_index",
-        annotate="genes",
-        evaluate="models._evaluate",
-        find_motifs="motifs",
-        load="models._file",
-        scan="_scan",
-        score="_score",
-        train="models._train",
+        Index="index.public",
+        annotate="commands.annotate",
+        evaluate="commands.evaluate",
+        find_motifs="commands.motifs",
+        load="models.model",
+        scan="commands.scan",
+        score="commands.score",
+        train="commands.train",
     )

@@ -47,3 +47,8 @@ def lengths(k: Lengths) -> list[int]:
     if not values:
         raise InputError("k holds no length. Give a range from low to high, such as 6-10.")
     return values
+
+
+def check_probability(name: str, value: object) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be above 0 and below 1, got {value!r}.")

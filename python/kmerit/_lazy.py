@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 
-from kmerit._cpu import check_cpu
+from kmerit._core import CPU_RUNS_POLARS
+from kmerit._errors import InputError
 
 
 def on_first_use(
@@ -19,3 +21,12 @@ def on_first_use(
         return getattr(import_module(f"{package}.{homes[name]}"), name)
 
     return load, lambda: sys.modules[package].__all__
+
+
+def check_cpu() -> None:
+    """Call this before anything imports Polars."""
+    if not CPU_RUNS_POLARS and find_spec("_polars_runtime_compat") is None:
+        raise InputError(
+            "This CPU lacks AVX2, which the default build of Polars needs. Install kmerit with "
+            'its compat extra, such as pip install ".[compat]" in a clone.'
+        )

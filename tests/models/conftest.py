@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from kmerit._demo import write_demo
+from kmerit.cli._demo_data import write_demo
 from support import random_dna
 
 

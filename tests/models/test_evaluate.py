@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import kmerit
 from kmerit.models._folds import deal
-from kmerit.models._metrics import measure
+from kmerit.models.metrics import measure
 from support import random_dna
 
 

@@ -9,8 +9,8 @@ from scipy.stats import fisher_exact
 
 import kmerit
 from kmerit import InputError, _core, find_motifs
-from kmerit._background import shuffled
 from kmerit.motifs._matrix import consensus
+from kmerit.samples.background import shuffled
 from support import random_dna, reverse_complement, shared
 
 pytestmark = pytest.mark.filterwarnings("ignore:Classes A and B differ")

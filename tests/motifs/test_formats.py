@@ -5,7 +5,7 @@ import pytest
 from Bio import motifs as bio
 
 from kmerit import find_motifs
-from kmerit.motifs._formats import _power_of_ten
+from kmerit.motifs.formats import _power_of_ten
 from support import reverse_complement
 
 

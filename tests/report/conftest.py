@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import kmerit
-from kmerit._demo import write_demo
+from kmerit.cli._demo_data import write_demo
 from support import random_dna
 
 WORD = "GATTCCGACA"

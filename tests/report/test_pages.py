@@ -35,7 +35,7 @@ def test_an_adjusted_scan_shows_both_tests(demo, page_of):
 
 
 def test_each_label_has_its_own_rows_and_the_first_have_plots(demo, page_of, monkeypatch):
-    monkeypatch.setattr("kmerit.report._scan_page._PLOTTED_LABELS", 1)
+    monkeypatch.setattr("kmerit.report.scan_page._PLOTTED_LABELS", 1)
     table = pl.read_csv(demo.classes["samples"], separator="\t")
     options = {"samples": table.with_columns(first=pl.col("lineage") == "L1"), "top": 2}
     options |= {"label": ["drug", "first"], "collapse": False}

@@ -9,7 +9,7 @@ import pytest
 
 import kmerit
 from kmerit import report
-from kmerit._ranking.cells import Histogram, cell_keys
+from kmerit.association.cells import Histogram, cell_keys
 from kmerit.report._rates import draw_rates
 from kmerit.report._reference import draw_reference
 from kmerit.report._rows import ranked

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kmerit._budget import Budget
+from kmerit.resources.budget import Budget
 from support import random_dna, reverse_complement
 
 
@@ -35,4 +35,4 @@ def table(tmp_path_factory):
 def cramped(monkeypatch):
     """Leaves so little room that a small cohort is spilled, and collapsed in several batches."""
     monkeypatch.setattr(Budget, "room", lambda self, n_samples=0: 150_000)
-    monkeypatch.setattr("kmerit._batches._MOST_POSITIONS", 12_000)
+    monkeypatch.setattr("kmerit.screening._batches._MOST_POSITIONS", 12_000)

@@ -13,7 +13,7 @@ import pytest
 
 import kmerit
 from kmerit import InputError
-from kmerit._budget import machine_limit, parse_size
+from kmerit.resources.budget import machine_limit, parse_size
 from support import cli
 
 # Runs the command line, then prints the peak of this process alone, in KiB.

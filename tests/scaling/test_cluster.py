@@ -10,7 +10,7 @@ import pytest
 
 import kmerit
 from kmerit import Index, InputError
-from kmerit._resources import Resources
+from kmerit.resources.options import Resources
 from support import cli
 
 distributed = pytest.importorskip("distributed")

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from kmerit import InputError, __version__
-from kmerit._cpu import check_cpu
+from kmerit._lazy import check_cpu
 
 __all__ = ["main"]
 

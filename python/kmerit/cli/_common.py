@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kmerit._output import check_apart, check_output, write_frame
-from kmerit._running import Progress, display, thread_count
-from kmerit._summary import Summary, deliver
+from kmerit.files.output import check_apart, check_output, write_frame
+from kmerit.files.summary import Summary, deliver
+from kmerit.resources.running import Progress, display, thread_count
 
 if TYPE_CHECKING:
     import polars as pl

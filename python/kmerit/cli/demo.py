@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import kmerit
-from kmerit._demo import CAUSAL_GENE, MOTIF, PASSENGER_GENE, write_demo
 from kmerit.cli._common import Run
+from kmerit.cli._demo_data import CAUSAL_GENE, MOTIF, PASSENGER_GENE, write_demo
 from kmerit.cli._options import options
 
 _COLUMNS = ("feature", "n_a", "n_b", "enriched", "score", "log10_p", "start", "gene", "product")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from kmerit.codata._design import Floats
+from kmerit._bits import Floats
 from kmerit.codata._latent import FREE_VARIANCE, draw_weights
 from kmerit.codata._spaces import Fit, Space, square_root
 

@@ -18,8 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from kmerit._bits import Floats, Indices
 
 _BLOCK_VALUES = 1 << 19
 _ROUNDING = 1e-13

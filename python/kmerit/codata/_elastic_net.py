@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
 from kmerit.codata import _gren
 from kmerit.codata._blas import one_thread
-from kmerit.codata._design import Floats
 from kmerit.codata._linear_model import LinearClassifier
 from kmerit.codata._partitions import multiplier_table
 from kmerit.codata._sparsity import MAX_SUPPORT, elastic_net, null_fit, of_size

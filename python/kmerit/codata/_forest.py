@@ -13,13 +13,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
-from kmerit._running import MAX_THREADS, thread_count
 from kmerit.codata._forest_terms import as_term
 from kmerit.codata._forest_trees import Forest, ForestMatrix, Trees, grow
-from kmerit.codata._forest_weights import CURVE_SCHEMA, Floats, check_size, fit_split_rates
+from kmerit.codata._forest_weights import CURVE_SCHEMA, check_size, fit_split_rates
 from kmerit.codata._sources import read_sources
 from kmerit.codata._validation import check_classes, check_features, column_names
+from kmerit.resources.running import MAX_THREADS, thread_count
 
 _GAMMAS = (1 / 3, 2 / 3, 0.9, 1.0, 1.1, 1.2, 1.3)
 _MAX_TREES = 1_000_000

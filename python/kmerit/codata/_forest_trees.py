@@ -10,7 +10,7 @@ from scipy import sparse
 
 from kmerit import _core
 from kmerit._errors import InputError
-from kmerit._running import progress
+from kmerit.resources.running import progress
 
 _MAX_BITS_PER_ENTRY = 4096
 """A binary sparse matrix that is emptier than this stays sparse, since bits would be far larger."""

@@ -11,16 +11,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.optimize import lsq_linear
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
 from kmerit.codata._forest_terms import Term
-
-Floats = NDArray[np.float64]
 
 MAX_COEFFICIENTS = 1000
 CURVE_SCHEMA = pl.Schema(

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 
-from kmerit.codata._design import Floats
+from kmerit._bits import Floats
 from kmerit.codata._latent import inverse, mean_weights
 from kmerit.codata._newton import FREE_PENALTY
 from kmerit.codata._partitions import monotone, per_feature, shares, totals

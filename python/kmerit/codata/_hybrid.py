@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kmerit._bits import Floats
 from kmerit.codata import _marginal, _moments
-from kmerit.codata._design import Floats
 from kmerit.codata._partitions import per_feature
 from kmerit.codata._spaces import Ridge, Space
 from kmerit.codata._study import Folds

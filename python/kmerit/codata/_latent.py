@@ -7,7 +7,7 @@ import numpy as np
 from polyagamma import random_polyagamma
 from scipy.linalg import lapack
 
-from kmerit.codata._design import Floats
+from kmerit._bits import Floats
 
 FREE_VARIANCE = 6.25
 """The prior variance of the intercept and of standardised covariates.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kmerit.codata._design import Design, Floats, Indices, as_design
+from kmerit._bits import Floats, Indices
+from kmerit.codata._design import Design, as_design
 
 
 class Layout:

@@ -11,8 +11,9 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
-from kmerit.codata._design import Design, Floats, Indices, View, as_design, multiply
+from kmerit.codata._design import Design, View, as_design, multiply
 from kmerit.codata._layout import Layout
 from kmerit.codata._partitions import MAX_GROUPS, partition
 from kmerit.codata._sources import read_sources

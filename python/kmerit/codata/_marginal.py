@@ -13,8 +13,8 @@ import numpy as np
 from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
-from kmerit.codata._design import Floats
 from kmerit.codata._latent import FREE_VARIANCE, draw_weights, inverse, mean_weights
 from kmerit.codata._newton import FREE_PENALTY, DenseBasis, minimise
 from kmerit.codata._partitions import monotone, per_feature, shares

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmerit.codata._design import Floats
+from kmerit._bits import Floats
 from kmerit.codata._newton import DenseBasis, conjugate_gradients
 from kmerit.codata._partitions import monotone, per_feature, shares, totals
 from kmerit.codata._sources import Groups

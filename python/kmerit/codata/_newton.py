@@ -12,7 +12,8 @@ from typing import Protocol
 import numpy as np
 from scipy import linalg
 
-from kmerit.codata._design import Design, Floats
+from kmerit._bits import Floats
+from kmerit.codata._design import Design
 from kmerit.codata._study import Study
 
 FREE_PENALTY = 1e-9

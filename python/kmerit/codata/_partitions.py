@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import optimize, stats
 
+from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
-from kmerit.codata._design import Floats, Indices
 from kmerit.codata._sources import MISSING, Groups, Scores, Source, groups_from_codes
 
 MAX_GROUPS = 1000

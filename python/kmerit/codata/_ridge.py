@@ -9,10 +9,11 @@ from scipy.special import expit
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
 from kmerit.codata._bayes import Posterior
 from kmerit.codata._blas import one_thread
-from kmerit.codata._design import Floats, multiply
+from kmerit.codata._design import multiply
 from kmerit.codata._hybrid import Learned, Learner
 from kmerit.codata._layout import Layout
 from kmerit.codata._linear_model import LinearClassifier, LinearModel

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from kmerit.codata._design import Floats, Indices
+from kmerit._bits import Floats, Indices
 from kmerit.codata._newton import FREE_PENALTY, Basis, DenseBasis, ImplicitBasis, minimise
 from kmerit.codata._partitions import cells
 from kmerit.codata._study import Folds, Study

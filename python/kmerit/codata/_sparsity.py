@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
+from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
-from kmerit.codata._design import Floats, Indices
 from kmerit.codata._newton import FREE_PENALTY, DenseBasis, minimise
 from kmerit.codata._spaces import Fit
 from kmerit.codata._study import Study

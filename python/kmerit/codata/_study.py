@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from kmerit.codata._design import Design, Floats, Indices, View
+from kmerit._bits import Floats, Indices
+from kmerit.codata._design import Design, View
 from kmerit.codata._sources import Groups
 
 

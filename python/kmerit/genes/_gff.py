@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from kmerit._errors import InputError
-from kmerit.samples._text import quoted
+from kmerit.files.text import quoted
 
 Kind = Literal["coding", "RNA"]
 

@@ -8,9 +8,9 @@ __all__ = ["KmerScreen", "LogOddsClassifier", "Model"]
 
 if TYPE_CHECKING:
     from kmerit.models._classifier import LogOddsClassifier
-    from kmerit.models._model import Model
     from kmerit.models._screen import KmerScreen
+    from kmerit.models.model import Model
 else:
     __getattr__, __dir__ = _on_first_use(
-        __name__, KmerScreen="_screen", LogOddsClassifier="_classifier", Model="_model"
+        __name__, KmerScreen="_screen", LogOddsClassifier="_classifier", Model="model"
     )

@@ -6,9 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, pack, unpack
-from kmerit.codata._design import Design, centre_gram
-from kmerit.models._numbers import Floats, Indices, blocks, worthwhile
+from kmerit._bits import Bits, Floats, Indices, blocks, pack, unpack, worthwhile
+from kmerit.codata.solvers import Design, centre_gram
 
 _MAX_POPCOUNT_WEIGHTS = 32
 _LISTED_DENSITY = 0.15

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit import _core
-from kmerit._bits import Mask, pack
+from kmerit._bits import Floats, Indices, Mask, blocks, expit, pack
 from kmerit._errors import InputError
-from kmerit.codata._validation import check_classes, check_features
+from kmerit.codata.solvers import check_classes, check_features
 from kmerit.models import _sequential
-from kmerit.models._numbers import Floats, Indices, blocks, expit
-from kmerit.models._pool import Pool
-from kmerit.models._settings import Screening, Settings, StopAt, decision, job_threads
+from kmerit.models.settings import Settings, StopAt, decision, job_threads
+from kmerit.screening.pool import Pool
+from kmerit.screening.settings import Screening
 
 
 class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from kmerit.codata._forest_trees import ForestMatrix
+from kmerit._bits import Floats, Indices
+from kmerit.codata.solvers import ForestMatrix
 from kmerit.models import _screened
 from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import fit_forest, linear_estimator, linear_result, linear_rule
-from kmerit.models._fitting import Fitted, Task, from_pool
-from kmerit.models._numbers import Floats, Indices
-from kmerit.models._pool import Pool
 from kmerit.models._sources import IndexSource
+from kmerit.models.fitting import Fitted, Task, from_pool
+from kmerit.screening.pool import Pool
 
 FOREST_FEATURES = 5000
 _MAX_UNSCREENED_WORK = 1e9
@@ -42,7 +42,7 @@ def fit(method: str, task: Task) -> Fitted:
     solution = _screened.ridge(task, pool.rows(ids), scales, penalty)
     rule, used = linear_rule(*solution, np.arange(len(ids)), np.ones(len(ids)))
     facts = {"penalty": penalty, "candidates": len(ids)}
-    return from_pool(rule, pool, ids[used], facts=facts, tables=tables)
+    return from_pool(task, rule, pool, ids[used], facts=facts, tables=tables)
 
 
 def _linear(
@@ -59,7 +59,7 @@ def _linear(
     estimator = linear_estimator(method, task, codata, **options).fit(design, task.is_a)
     rule, used, more = linear_result(estimator, np.ones(len(ids)), codata is not None)
     more["facts"]["candidates"] = len(ids)
-    return from_pool(rule, pool, ids[used], **more)
+    return from_pool(task, rule, pool, ids[used], **more)
 
 
 def _forest(task: Task) -> Fitted:
@@ -68,4 +68,4 @@ def _forest(task: Task) -> Fitted:
     matrix = ForestMatrix.from_bits(pool.rows(ids), len(task.in_a)).take(task.samples)
     codata = None if task.codata is None else pool.codata(ids, task.codata)
     rule, used, more = fit_forest(task, matrix, codata)
-    return from_pool(rule, pool, ids[used], **more)
+    return from_pool(task, rule, pool, ids[used], **more)

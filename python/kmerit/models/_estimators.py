@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 import kmerit.codata
-from kmerit.models._fitting import Task
+from kmerit._bits import Floats, Indices
 from kmerit.models._folds import deal
-from kmerit.models._numbers import Floats, Indices
 from kmerit.models._rules import ForestRule, LinearRule
+from kmerit.models.fitting import Task
 
 _TUNING_FOLDS = 10
 # A large sample makes each tree costly, and needs fewer of them.

@@ -14,15 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._building import Reads
+from kmerit._checks import check_probability
 from kmerit._errors import InputError
-from kmerit._files import PathLike, replacing
-from kmerit._stored import has_type, require, require_types
-from kmerit.models._covariates import Covariate
-from kmerit.models._model import Model
+from kmerit.files.stored import has_type, require, require_types
+from kmerit.files.writing import PathLike, replacing
+from kmerit.index.building import Reads
 from kmerit.models._readers import Columns, Kmers, Words
 from kmerit.models._rules import ForestRule, LinearRule, LogOddsRule
-from kmerit.models._settings import check_probability, decision
+from kmerit.models.settings import decision
+from kmerit.samples.covariates import Covariate
 
 FORMAT = "kmerit-model"
 VERSION = 1
@@ -38,7 +38,8 @@ _DAMAGE = (
 )
 
 
-def save(model: Model, path: PathLike) -> None:
+def write_model(model: dict[str, Any], path: PathLike) -> None:
+    """Write the fields of a `Model`."""
     members: dict[str, bytes] = {}
 
     def stored(folder: str, values: dict[str, Any]) -> dict[str, Any]:
@@ -49,24 +50,24 @@ def save(model: Model, path: PathLike) -> None:
                 values = {**values, name: {"array": f"{folder}/{name}.npy"}}
         return values
 
-    kind = next(name for name, reader in _READERS.items() if isinstance(model._reader, reader))
+    kind = next(name for name, reader in _READERS.items() if isinstance(model["_reader"], reader))
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "method": model.method,
-        "label": model.label,
-        "classes": model.classes,
-        "frequency": model._frequency,
-        **_fields(model._decision),
-        **_fields(model._reads),
-        "per_file": model._per_file,
-        "covariates": [_fields(covariate) for covariate in model._covariates],
+        "method": model["method"],
+        "label": model["label"],
+        "classes": model["classes"],
+        "frequency": model["_frequency"],
+        **_fields(model["_decision"]),
+        **_fields(model["_reads"]),
+        "per_file": model["_per_file"],
+        "covariates": [_fields(covariate) for covariate in model["_covariates"]],
         "kind": kind,
-        "features": stored("features", _fields(model._reader)),
-        "rule": stored("rule", _fields(model._rule)),
-        "counts": stored("counts", model._counts),
-        "tables": model._tables,
-        "summary": model.summary,
+        "features": stored("features", _fields(model["_reader"])),
+        "rule": stored("rule", _fields(model["_rule"])),
+        "counts": stored("counts", model["_counts"]),
+        "tables": model["_tables"],
+        "summary": model["summary"],
     }
     text = json.dumps(header, indent=1, allow_nan=False, default=lambda number: number.item())
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -75,22 +76,8 @@ def save(model: Model, path: PathLike) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
 
 
-def load(path: PathLike) -> Model:
-    """Read a model that `kmerit.train` made.
-
-    Parameters
-    ----------
-    path : path
-
-    Returns
-    -------
-    kmerit.models.Model
-
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged, no model, or of a newer format.
-    """
+def read_model(path: PathLike) -> dict[str, Any]:
+    """Read and check the fields of a `Model`."""
     try:
         content = Path(path).read_bytes()
     except OSError as error:
@@ -114,7 +101,7 @@ def load(path: PathLike) -> Model:
     )
 
 
-def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
     def restored(values: dict[str, Any]) -> dict[str, Any]:
         return {
             name: _array(archive.read(value["array"])) if isinstance(value, dict) else value
@@ -137,21 +124,17 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     require(all(len(each) == len(reader) for each in columns.values()))
     if isinstance(rule, LinearRule):
         require(len(rule.effects) == sum(len(covariate.terms) for covariate in covariates))
-    return Model(
-        header["method"],
-        header["label"],
-        (name_a, name_b),
-        header["summary"],
-        reader,
-        rule,
-        header["frequency"],
-        decision(header["prevalence"], header["stop_at"]),
-        covariates,
-        Reads(header["min_quality"], header["min_depth"]),
-        header["per_file"],
-        counts,
-        header["tables"],
-    )
+    return {
+        **{name: header[name] for name in ("method", "label", "summary")},
+        **{f"_{name}": header[name] for name in ("frequency", "per_file", "tables")},
+        "classes": (name_a, name_b),
+        "_reader": reader,
+        "_rule": rule,
+        "_decision": decision(header["prevalence"], header["stop_at"]),
+        "_covariates": covariates,
+        "_reads": Reads(header["min_quality"], header["min_depth"]),
+        "_counts": counts,
+    }
 
 
 def _require_fitting(reader: Kmers | Words | Columns) -> None:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._bits import Mask
+from kmerit._bits import Indices, Mask
 from kmerit._errors import InputError
-from kmerit.models._numbers import Indices
 from kmerit.samples import is_missing, read_table
 
 MIN_TRAINED = 2

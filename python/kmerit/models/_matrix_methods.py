@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from kmerit._errors import InputError
-from kmerit.codata._design import as_design
-from kmerit.codata._forest_trees import ForestMatrix
+from kmerit.codata.solvers import ForestMatrix, as_design
 from kmerit.models._estimators import fit_forest, linear_estimator, linear_result
-from kmerit.models._fitting import Fitted, Task
 from kmerit.models._readers import Columns, Matrix
 from kmerit.models._rules import Rule
+from kmerit.models.fitting import Fitted, Task
 from kmerit.samples import read_table
 
 

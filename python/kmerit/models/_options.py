@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from kmerit._checks import Lengths, Names
 from kmerit._errors import InputError
-from kmerit._families import Extents
-from kmerit._files import PathLike
-from kmerit.models._settings import METHODS, StopAt
+from kmerit.features.families import Extents
+from kmerit.files.writing import PathLike
+from kmerit.models.settings import METHODS, StopAt
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -12,13 +12,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit import _core, _families
-from kmerit._bits import Mask
-from kmerit._building import Reads
+from kmerit import _core
+from kmerit._bits import Floats, Indices, Mask, Values, blocks, presence
 from kmerit._errors import InputError
-from kmerit._lookup import look_up
-from kmerit._parts import Parts
-from kmerit.models._numbers import Floats, Indices, Values, blocks, presence
+from kmerit.features import families as _families
+from kmerit.index.building import Reads
+from kmerit.index.lookup import look_up
+from kmerit.index.parts import Parts
 
 Batch = tuple[Values, Mask]
 """Consecutive samples' values, and whether each is familiar."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit.models._numbers import Floats, Indices, Values, logit
-from kmerit.models._settings import Decision
+from kmerit._bits import Floats, Indices, Values, logit
+from kmerit.models.settings import Decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +77,12 @@ class ForestRule:
     importance: Floats
 
     def trees(self) -> Any:
-        from kmerit.codata._forest_trees import Trees
+        from kmerit.codata.solvers import Trees
 
         return Trees.from_arrays(vars(self), len(self.importance))
 
     def log_odds(self, values: Values, shift: float, threads: int) -> Floats:
-        from kmerit.codata._forest_trees import ForestMatrix
+        from kmerit.codata.solvers import ForestMatrix
 
         share = self.trees().predict(ForestMatrix.from_array(values), threads)
         # Half a tree for each class keeps a unanimous vote finite.

@@ -9,18 +9,18 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit import _core
-from kmerit._building import Reads, Resources
 from kmerit._checks import Lengths, Names, whole
 from kmerit._errors import InputError
-from kmerit._families import Extents
-from kmerit._inputs import Inputs
-from kmerit.codata._validation import check_classes
+from kmerit.codata.solvers import check_classes
+from kmerit.features.families import Extents
+from kmerit.files.results import frame
+from kmerit.index.building import Reads, Resources
+from kmerit.index.inputs import Inputs
 from kmerit.models._readers import Data
-from kmerit.models._results import frame
-from kmerit.models._settings import Screening, job_threads
-from kmerit.models._sources import dna_source
-from kmerit.samples import Cohort, load_unlabelled
-from kmerit.samples._reading import is_frame
+from kmerit.models._sources import dna_source, reader
+from kmerit.models.settings import job_threads
+from kmerit.samples import Cohort, is_frame, load_unlabelled
+from kmerit.screening.settings import Screening
 
 
 class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -88,9 +88,10 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         in_a = check_classes(y, len(sequences))[1] == 1
         inputs = Inputs(Cohort(sequences, len(sequences)), None, Reads(), Resources(threads))
         words = self.features, self.k, self.stranded, Extents(), None
-        pool = dna_source(inputs, np.ones_like(in_a), *words, screening).pool(in_a, ~in_a, top)
+        source = dna_source(inputs, np.ones_like(in_a), *words, screening)
+        pool = source.pool(in_a, ~in_a, top)
         ids = pool.best(top or None)
-        self._reader = pool.reader(ids)
+        self._reader = reader(source, pool, ids)
         counts = {"n_a": pool.n_a[ids], "n_b": pool.n_b[ids]}
         self.features_ = frame({**self._reader.columns(), **counts, **pool.scores(ids)})
         return self

@@ -12,19 +12,23 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kmerit._bits import Bits, Mask
+from kmerit._bits import Bits, Floats, Indices, Mask
 from kmerit._errors import InputError
-from kmerit.codata._blas import one_thread
-from kmerit.codata._layout import Layout
-from kmerit.codata._newton import FREE_PENALTY, ImplicitBasis, minimise
-from kmerit.codata._sources import Scores, read_sources
-from kmerit.codata._study import Study
+from kmerit.codata.solvers import (
+    FREE_PENALTY,
+    ImplicitBasis,
+    Layout,
+    Scores,
+    Study,
+    minimise,
+    one_thread,
+    read_sources,
+)
 from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import linear_estimator
-from kmerit.models._fitting import Task
 from kmerit.models._folds import can_train, deal
-from kmerit.models._numbers import Floats, Indices
-from kmerit.models._pool import Pool
+from kmerit.models.fitting import Task
+from kmerit.screening.pool import Pool
 
 COUNTS = {"ridge": (20_000, 4000, 800, 160, 32), "enet": (2000,)}
 """The numbers of screened features that are tried."""
@@ -165,7 +169,7 @@ def _path(method: str, study: Study, trained: Mask) -> Iterator[float]:
             theta, eta = _solve_ridge(study, trained, penalty, theta, 3e-2)
             yield float(study.loss(eta)[~trained].sum())
         return
-    from kmerit.codata._sparsity import elastic_net, null_fit
+    from kmerit.codata.solvers import elastic_net, null_fit
 
     part = study.rows(np.flatnonzero(trained))
     fit = null_fit(part)[0]

@@ -15,12 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kmerit._bits import Mask
+from kmerit._bits import Floats, Indices, Mask, expit, log_losses, presence
 from kmerit.models._folds import deal
-from kmerit.models._numbers import Floats, Indices, expit, log_losses, presence
-from kmerit.models._pool import Pool
 from kmerit.models._rules import LogOddsRule
-from kmerit.models._settings import Settings
+from kmerit.models.settings import Settings
+from kmerit.screening.pool import Pool
 
 PLAIN_FEATURES = 100
 MOST_FEATURES = 30

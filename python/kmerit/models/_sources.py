@@ -6,18 +6,26 @@ from functools import cached_property
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Mask, pack
+from kmerit._bits import Indices, Mask, pack
 from kmerit._checks import Lengths, Names, lengths, names, one_of
 from kmerit._errors import InputError
-from kmerit._families import SEARCHED, Extents
-from kmerit._inputs import LONG_SAMPLE, Inputs
-from kmerit._parts import Parts
-from kmerit.models._index_pool import IndexPool
-from kmerit.models._numbers import Indices
-from kmerit.models._pool import Pool
-from kmerit.models._readers import Columns, Matrix, count_bases, require_binary
-from kmerit.models._settings import Screening
-from kmerit.models._word_pool import WordSource
+from kmerit.features.families import SEARCHED, Extents
+from kmerit.index.inputs import LONG_SAMPLE, Inputs
+from kmerit.index.parts import Parts
+from kmerit.models._readers import (
+    Columns,
+    Kmers,
+    Matrix,
+    Reader,
+    Words,
+    as_text,
+    count_bases,
+    require_binary,
+)
+from kmerit.screening.index_pool import IndexPool
+from kmerit.screening.pool import Pool
+from kmerit.screening.settings import Screening
+from kmerit.screening.word_pool import WordPool, WordSource
 
 _FAMILIES = ("exact", *SEARCHED)
 
@@ -36,7 +44,7 @@ class IndexSource:
 
     def pool(self, in_a: Mask, in_b: Mask, top: int) -> IndexPool:
         """All patterns, whatever `top` is: they cost no search."""
-        return IndexPool(self._parts, in_a, in_b, self.screening, self.lengths)
+        return IndexPool(self._parts, in_a, in_b, self.screening)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +62,24 @@ class MatrixSource:
 
     def pool(self, in_a: Mask, in_b: Mask, top: int) -> Pool:
         """All columns, which must be binary."""
-        return _MatrixPool(self._patterns, self.matrix.features, in_a, in_b, self.screening)
-
-
-class _MatrixPool(Pool):
-    def __init__(
-        self, patterns: _core.Patterns, names: list[str], in_a: Mask, in_b: Mask, options: Screening
-    ) -> None:
-        super().__init__([patterns], in_a, in_b, options)
-        self._names = names
-
-    def reader(self, ids: Indices) -> Columns:
-        values = self.values(ids, np.flatnonzero(self.train))
-        return Columns.of([self._names[i] for i in ids], values, binary=True)
+        return Pool([self._patterns], in_a, in_b, self.screening)
 
 
 DnaSource = IndexSource | WordSource
 Source = DnaSource | MatrixSource
+
+
+def reader(source: Source, pool: Pool, ids: Indices) -> Reader:
+    """What finds these features of a source's pool in new samples."""
+    if isinstance(source, MatrixSource):
+        values = pool.values(ids, np.flatnonzero(pool.train))
+        return Columns.of([source.matrix.features[i] for i in ids], values, binary=True)
+    if isinstance(source, WordSource):
+        assert isinstance(pool, WordPool)
+        return Words(source.stranded, *pool.words(ids), source.lengths)
+    assert isinstance(pool, IndexPool)
+    (runs, owners), index = pool.runs(ids), source.index
+    return Kmers(index.k, index.stranded, as_text(runs), owners, *pool.markers(), source.lengths)
 
 
 def dna_source(

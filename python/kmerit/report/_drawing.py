@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from kmerit._bits import Floats
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOUR_A, COLOUR_B = "#D55E00", "#0072B2"

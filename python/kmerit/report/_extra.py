@@ -2,8 +2,8 @@
 
 from importlib.util import find_spec
 
-from kmerit._cpu import check_cpu
 from kmerit._errors import InputError
+from kmerit._lazy import check_cpu
 
 
 class MissingExtraError(InputError, ImportError):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from kmerit.models._settings import StopAt, decision
+from kmerit.models.settings import StopAt, decision
 from kmerit.report._drawing import (
     COLOUR_A,
     COLOUR_B,

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kmerit.report._drawing import COLOUR_A, COLOUR_B, Floats, blank, literal, new_axes, new_figure
+from kmerit._bits import Floats
+from kmerit.report._drawing import COLOUR_A, COLOUR_B, blank, literal, new_axes, new_figure
 from kmerit.report._rows import Rows
 
 MOST_MOTIFS = 20

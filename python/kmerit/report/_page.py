@@ -16,10 +16,9 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from kmerit import _core
-from kmerit._caveats import Caveats
-from kmerit._errors import InputError
-from kmerit._files import PathLike, replacing
-from kmerit._output import check_output
+from kmerit._errors import Caveats, InputError
+from kmerit.files.output import check_output
+from kmerit.files.writing import PathLike, replacing
 from kmerit.report._drawing import shortened
 from kmerit.report._tables import Table
 

@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from kmerit._bits import Bits, Mask, unpack
+from kmerit._bits import Bits, Floats, Mask, unpack
 from kmerit._errors import InputError
-from kmerit._files import PathLike
-from kmerit._inputs import open_cohort
-from kmerit._lookup import look_up
-from kmerit.report._drawing import COLOUR_A, COLOUR_B, Floats, blank, literal, new_figure
+from kmerit.files.writing import PathLike
+from kmerit.index.inputs import open_cohort
+from kmerit.index.lookup import look_up
+from kmerit.report._drawing import COLOUR_A, COLOUR_B, blank, literal, new_figure
 from kmerit.report._rows import Rows, TableLike, ranked, row_names
 from kmerit.samples import Classes
 
 if TYPE_CHECKING:
-    from kmerit._index import Index
+    from kmerit.index.public import Index
 
 SEARCHED_ROWS = 300
 """How far down a ranking to look for distinct patterns."""

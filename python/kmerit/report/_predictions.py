@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from kmerit._bits import Mask
+from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError
-from kmerit.models._metrics import auroc
-from kmerit.models._settings import METHODS
-from kmerit.report._drawing import GUIDE, SERIES, Floats, literal, new_axes, new_figure
+from kmerit.models.metrics import auroc
+from kmerit.models.settings import METHODS
+from kmerit.report._drawing import GUIDE, SERIES, literal, new_axes, new_figure
 from kmerit.report._rows import Rows, TableLike
 
 _REMEDY = "Give the table that evaluate(predictions=...) fills or writes."

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
-from kmerit._ranking.cells import Histogram
-from kmerit._summary import Summary
-from kmerit.report._drawing import GREY, GUIDE, Floats, blank, dots, new_axes, new_figure
+from kmerit.association.cells import Histogram
+from kmerit.files.summary import Summary
+from kmerit.report._drawing import GREY, GUIDE, blank, dots, new_axes, new_figure
 from kmerit.report._rows import TableLike, label_facts, ranked
 
 _LINE_COLOUR = "#009E73"

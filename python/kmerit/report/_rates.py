@@ -6,13 +6,13 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from kmerit._ranking.cells import Histogram, cell_counts
-from kmerit._summary import Summary
+from kmerit._bits import Floats
+from kmerit.association.cells import Histogram, cell_counts
+from kmerit.files.summary import Summary
 from kmerit.report._drawing import (
     COLOUR_A,
     COLOUR_B,
     GREY,
-    Floats,
     blank,
     dots,
     literal,

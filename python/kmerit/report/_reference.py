@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kmerit._bits import Floats
 from kmerit.report._drawing import (
     COLOUR_A,
     COLOUR_B,
     GREY,
-    Floats,
     blank,
     dots,
     literal,

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kmerit._bits import Floats
 from kmerit._errors import InputError
-from kmerit._summary import Summary
-from kmerit.report._drawing import Floats, shortened
-from kmerit.samples._text import quoted, some
+from kmerit.files.summary import Summary
+from kmerit.files.text import quoted, some
+from kmerit.report._drawing import shortened
 
 TableLike = pl.DataFrame | Mapping[str, Any]
 

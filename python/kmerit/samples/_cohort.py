@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmerit import _core
 from kmerit._errors import InputError
+from kmerit.files.text import quoted, some
 from kmerit.samples._labels import Classes, choose_sides
 from kmerit.samples._sheet import Sheet
 from kmerit.samples._table import Table
-from kmerit.samples._text import quoted, some
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from kmerit._caveats import warn
-from kmerit._errors import InputError
-from kmerit._files import PathLike
-from kmerit.samples._text import quoted, some
+from kmerit._errors import InputError, warn
+from kmerit.files.text import quoted, some
+from kmerit.files.writing import PathLike
 
 _COMPRESSED = re.compile(r"\.(gz|bgz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
 _SEQUENCES = re.compile(r"\.(fa|fas|fasta|fna|fsa|mfa|seq|fq|fastq)$", re.IGNORECASE)

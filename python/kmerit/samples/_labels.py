@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit._caveats import warn
-from kmerit._errors import InputError
+from kmerit._errors import InputError, warn
+from kmerit.files.text import quoted, some
 from kmerit.samples._table import MISSING
-from kmerit.samples._text import quoted, some
 
 # Class A comes first.
 _PAIRS = [

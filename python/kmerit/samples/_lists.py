@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kmerit._errors import InputError
+from kmerit.files.text import decode, place_of, quoted, read_bytes
 from kmerit.samples._reading import (
     PARQUET,
     WORKBOOKS,
@@ -17,7 +18,6 @@ from kmerit.samples._reading import (
     read_table,
 )
 from kmerit.samples._table import Table
-from kmerit.samples._text import decode, place_of, quoted, read_bytes
 
 
 def read_list(source: Any, *, key: str = "feature") -> list[str]:

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from kmerit import _core
-from kmerit._caveats import warn
-from kmerit._errors import InputError
-from kmerit._running import thread_count
+from kmerit._errors import InputError, warn
+from kmerit.files.text import place_of, quoted
+from kmerit.resources.running import thread_count
 from kmerit.samples._cohort import Cohort
 from kmerit.samples._folders import folder_samples, has_sequence_ending, mates, sample_name
 from kmerit.samples._reading import is_frame, is_path
 from kmerit.samples._sheet import Sheet
-from kmerit.samples._text import place_of, quoted
 
 _TABLE_ENDINGS = (".tsv", ".csv", ".xlsx", ".xls", ".parquet")
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._errors import InputError
+from kmerit.files.text import place_of, quoted, read_bytes
 from kmerit.samples._reading import (
     PARQUET,
     as_text,
@@ -18,7 +19,6 @@ from kmerit.samples._reading import (
     read_table,
 )
 from kmerit.samples._table import Table
-from kmerit.samples._text import place_of, quoted, read_bytes
 
 Matrix = tuple[list[str], list[str], NDArray[np.float64]]
 

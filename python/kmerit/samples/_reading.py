@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kmerit._errors import InputError
+from kmerit.files.text import decode, place_of, quoted, read_bytes, some
 from kmerit.samples._table import Table, fold
-from kmerit.samples._text import decode, place_of, quoted, read_bytes, some
 
 if TYPE_CHECKING:
     import polars as pl

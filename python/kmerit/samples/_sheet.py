@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit._caveats import warn
-from kmerit._errors import InputError
+from kmerit._errors import InputError, warn
+from kmerit.files.text import quoted, some
 from kmerit.samples._folders import sample_name
 from kmerit.samples._labels import is_missing, label_key
 from kmerit.samples._reading import read_table
 from kmerit.samples._table import fold
-from kmerit.samples._text import quoted, some
 
 _PATH = re.compile(r"path_?\d*")
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._errors import InputError
+from kmerit.files.text import quoted, some
 from kmerit.samples._numbers import decimal_marks, read_number
-from kmerit.samples._text import quoted, some
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null"})
 

@@ -1,1 +1,0 @@
-"""From patterns to a ranking: cells, tests, and rows. NumPy only, so it works after a fork."""

@@ -1,0 +1,1 @@
+"""Tests of association, their null models and their priors."""

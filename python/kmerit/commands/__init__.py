@@ -1,0 +1,1 @@
+"""The public functions. Each checks its options, runs, writes its files and reports."""

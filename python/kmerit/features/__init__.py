@@ -1,0 +1,1 @@
+"""What can be screened: families of words, and what is known of them beforehand."""

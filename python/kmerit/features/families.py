@@ -1,0 +1,154 @@
+"""The searched feature families, and the presence of any feature by its spelling."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmerit import _core
+from kmerit._checks import fraction, whole
+from kmerit._errors import InputError
+from kmerit.resources.running import thread_count
+
+SEARCHED = ("gapped", "iupac", "anchored", "pairs")
+
+PAIR_LENGTH = 6
+
+
+@dataclass(frozen=True)
+class Extents:
+    """How far each family reaches. A search checks the limits of its own family's extents.
+
+    Attributes
+    ----------
+    max_length, max_degenerate
+        ``iupac``: the most letters in a word, and the most that are not A, C, G or T.
+    gapped_bases, gapped_span
+        ``gapped``: this many bases within this many letters.
+    half_length, max_spacer
+        ``gapped`` also: two halves of this many bases, up to this many letters apart.
+    anchored_length, anchored_ranges
+        ``anchored``: the most bases in a word, and the numbers of starts in a range.
+    """
+
+    max_length: int = 12
+    max_degenerate: int = 1
+    gapped_bases: int = 6
+    gapped_span: int = 10
+    half_length: int = 3
+    max_spacer: int = 20
+    anchored_length: int = 6
+    anchored_ranges: tuple[int, ...] = (1, 3, 7)
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            check = _whole_set if field.name == "anchored_ranges" else whole
+            object.__setattr__(self, field.name, check(field.name, getattr(self, field.name)))
+
+
+@dataclass(frozen=True)
+class Found:
+    """The features of one length among a family's best, best first."""
+
+    features: list[str]
+    n_a: NDArray[np.uint32]
+    n_b: NDArray[np.uint32]
+    length: int
+    """Letters in the word, gaps included; for pairs, in each word."""
+    screened: int
+    """The family's size at this length. It can exceed 64 bits."""
+    causal_prior: float
+    visited: int
+    """Features that the search counted and weighed. The rest were pruned or never occur."""
+    proven: bool
+    """False if the budget ended the search, so that better features may exist."""
+
+
+class Parsed(NamedTuple):
+    """What a spelling means."""
+
+    feature: str
+    """The canonical spelling."""
+    family: str
+    length: int
+
+
+def search(
+    sequences: _core.Samples,
+    family: str,
+    in_a: NDArray[np.bool_],
+    in_b: NDArray[np.bool_],
+    *,
+    k: Sequence[int] | None = None,
+    stranded: bool = False,
+    extents: Extents | None = None,
+    top: int = 1000,
+    class_prior: float = 0.5,
+    sought: float = 10,
+    causal_prior: float | None = None,
+    shape: tuple[float, float] = (1.0, 1.0),
+    min_frequency: float = 0.0,
+    budget: int | None = None,
+    threads: int | None = None,
+) -> list[Found]:
+    """Find a family's `top` features, by falling score and then by spelling.
+
+    Samples in neither mask are ignored. A feature is kept only if it occurs, and at least the share
+    `min_frequency` of the samples have it and as many lack it; ``top=0`` keeps all such. `k` gives
+    the word lengths of ``pairs``, and `budget` the most features to visit.
+
+    Returns one `Found` for each length of the family, shortest first, even where it is empty.
+    """
+    if not len(in_a) == len(in_b) == len(sequences) or np.any(in_a & in_b):
+        raise ValueError("in_a and in_b must be disjoint masks over the samples.")
+    if not 0 < sought < math.inf:
+        raise InputError(f"sought must be above 0, got {sought}.")
+    min_frequency = fraction("min_frequency", min_frequency, 0.5)
+    rows = [np.flatnonzero(mask).tolist() for mask in (in_a, in_b)]
+    found = _core.search_family(
+        sequences,
+        family,
+        rows,
+        _whole_set("k", PAIR_LENGTH if k is None else k),
+        stranded,
+        extents or Extents(),
+        whole("top", top),
+        class_prior,
+        sought,
+        causal_prior,
+        shape,
+        # 0.07 × 100 is a hair above 7 in floating point.
+        math.ceil(min_frequency * sum(map(len, rows)) - 1e-9),
+        None if budget is None else whole("budget", budget, least=1),
+        thread_count(threads),
+    )
+    return [Found(**values) for values in found]
+
+
+def parse(features: Sequence[str], *, stranded: bool = False) -> list[Parsed]:
+    """Read spellings of any family. A bad one is an `InputError`."""
+    return [Parsed(*parsed) for parsed in _core.parse_features(list(features), stranded)]
+
+
+def presence(
+    sequences: _core.Samples,
+    features: Sequence[str],
+    *,
+    stranded: bool = False,
+    threads: int | None = None,
+) -> NDArray[np.uint64]:
+    """Find which samples have each feature, of any family and length.
+
+    Returns one row of bits per feature: sample i is bit ``i % 64`` of word ``i // 64``.
+    """
+    return _core.feature_presence(sequences, list(features), stranded, thread_count(threads))
+
+
+def _whole_set(name: str, values: int | Sequence[int]) -> tuple[int, ...]:
+    distinct = {whole(name, value) for value in np.ravel(values).tolist()}
+    if not distinct:
+        raise InputError(f"{name} needs at least one value.")
+    return tuple(sorted(distinct))

@@ -1,0 +1,1 @@
+"""Bytes and text in, and results out, written so that a failure loses nothing."""

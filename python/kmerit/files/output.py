@@ -1,0 +1,165 @@
+"""Writes results as TSV, CSV, Parquet, FASTA and BED."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kmerit._errors import InputError
+from kmerit.files.writing import PathLike, replacing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FORMATS = {
+    ".tsv": "tsv",
+    ".tsv.gz": "tsv",
+    ".txt": "tsv",
+    ".txt.gz": "tsv",
+    ".csv": "csv",
+    ".csv.gz": "csv",
+    ".parquet": "parquet",
+}
+_CHUNK_BYTES = 16 << 20
+# A spreadsheet evaluates a cell that starts like this, unless it is a number or a lone sign.
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
+_HARMLESS = r"^(?:[+-]|[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)$"
+
+
+def check_output(path: PathLike | None, *, table: bool = True) -> None:
+    """Refuse, before the work, a path that cannot be written.
+
+    With ``table=False`` any ending will do.
+    """
+    if path is None or os.fspath(path) == "-":
+        return
+    target = Path(path)
+    if os.path.isdir(target):
+        raise InputError(f"{path}: it is a folder. Give the name of a file to write.")
+    if table:
+        _format(path)
+    if _is_stream(path):
+        return
+    folder = os.path.dirname(os.path.realpath(target))
+    if not os.path.isdir(folder):
+        raise InputError(f"{path}: there is no folder {target.parent}. Create it first.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{path}: cannot write in {target.parent}. Choose another folder.")
+
+
+def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Refuse to write one file twice, or over an input."""
+    uses = {os.path.realpath(path): "an input" for path in inputs if os.path.isfile(path)}
+    for path in outputs:
+        if _is_stream(path) or os.fspath(path) == "/dev/stdout":
+            continue
+        if use := uses.get(real := os.path.realpath(path)):
+            raise InputError(
+                f"{path}: it is {use} too, and would be overwritten. Give the output another name."
+            )
+        uses[real] = "another output"
+
+
+def write_frame(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """Write a table in the format that the ending names. None is TSV on standard output."""
+    kind = "tsv" if path is None else _format(path)
+    if path is not None and kind == "parquet":
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            frame.write_parquet(file)
+    elif kind == "csv":
+        _write(_delimited(_without_formulas(frame), ","), path)
+    else:
+        _write(_delimited(frame, "\t"), path)
+
+
+def write_fasta(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write the features of a ranking that are DNA words, named ``hit_N`` by their row."""
+    notes = [name for name in ("label", "n_a", "n_b", "enriched", "gene") if name in frame.columns]
+
+    def record(hit: str, feature: str, *values: object) -> bytes:
+        given = ((name, v) for name, v in zip(notes, values, strict=True) if v is not None)
+        words = (f"{name}={'_'.join(str(value).split())}" for name, value in given)
+        return f">{' '.join([hit, *words])}\n{feature}\n".encode()
+
+    _write((record(*row) for row in _hits(frame, "feature", *notes) if row[1].isalpha()), path)
+
+
+def write_bed(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write the placed features of a ranking as BED6, named as `write_fasta` names them."""
+    if "contig" not in frame.columns:
+        raise InputError("A BED file needs positions. Give a genome with --reference.")
+    lines = (
+        f"{contig}\t{start - 1}\t{end}\t{hit}\t0\t{strand}\n".encode()
+        for hit, contig, start, end, strand in _hits(frame, "contig", "start", "end", "strand")
+        if contig is not None
+    )
+    _write(lines, path)
+
+
+def _hits(frame: pl.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Each row's name and cells. A Polars query in their place would hang in a forked child."""
+    names = (f"hit_{row + 1}" for row in range(frame.height))
+    return zip(names, *(frame.get_column(name).to_list() for name in columns), strict=True)
+
+
+def _is_stream(path: PathLike) -> bool:
+    return os.fspath(path) == "-" or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _format(path: PathLike) -> str:
+    name = os.fspath(path).lower()
+    for ending, kind in _FORMATS.items():
+        if name.endswith(ending):
+            return kind
+    if _is_stream(path) or name == "/dev/stdout":
+        return "tsv"
+    raise InputError(
+        f"{path}: the ending names no format. Use .tsv, .csv, .tsv.gz, .csv.gz or .parquet."
+    )
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before any text, header included, that a spreadsheet would evaluate."""
+    import polars as pl
+
+    def guarded(column: pl.Series) -> pl.Series:
+        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return column
+        text = column.cast(pl.String)
+        risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
+        return ("'" + text).zip_with(risky, text) if risky.any() else text
+
+    headers = guarded(pl.Series(frame.columns, dtype=pl.String))
+    return pl.DataFrame(
+        [guarded(column).alias(name) for column, name in zip(frame, headers, strict=True)]
+    )
+
+
+def _delimited(frame: pl.DataFrame, separator: str) -> Iterator[bytes]:
+    """The text in pieces, so that memory stays flat and Python sees a closed pipe itself."""
+    pieces = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
+    step = 1 + frame.height // pieces
+    for start in range(0, max(frame.height, 1), step):
+        buffer = io.BytesIO()
+        frame.slice(start, step).write_csv(buffer, separator=separator, include_header=start == 0)
+        yield buffer.getvalue()
+
+
+def _write(chunks: Iterable[bytes], path: PathLike | None) -> None:
+    if path is None or os.fspath(path) in ("-", "/dev/stdout"):
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if os.fspath(path).lower().endswith(".gz"):
+            # No name or time in the header: equal results make equal files.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                packed.writelines(chunks)
+        else:
+            file.writelines(chunks)

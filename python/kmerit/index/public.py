@@ -1,0 +1,285 @@
+"""`kmerit.Index`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
+
+import numpy as np
+
+from kmerit import _core
+from kmerit._bits import Mask, unpack
+from kmerit._checks import fraction, one_of
+from kmerit._errors import InputError
+from kmerit.files.output import check_output
+from kmerit.files.summary import SummaryTarget, deliver
+from kmerit.files.writing import PathLike
+from kmerit.index._manifest import WHOLE, Shard, merged
+from kmerit.index.building import Reads, Resources, build_parts, depth_notes, open_parts
+from kmerit.index.inputs import Inputs, median_is_long, saved_parts
+from kmerit.index.lookup import look_up
+from kmerit.index.parts import Parts, StoredParts
+from kmerit.resources.running import thread_count
+from kmerit.samples import load_unlabelled, read_list
+
+if TYPE_CHECKING:
+    import polars as pl
+    from scipy.sparse import csr_array
+
+
+class Index:
+    """Every distinct k-mer of some samples, with the samples that have it. It holds no labels.
+
+    Get one from `build`, `open` or `merge`, and pass it to `kmerit.scan`, `train` or `evaluate` in
+    place of sequences. One that outgrows its memory budget lies in temporary files while it lives.
+    """
+
+    def __init__(self, _parts: Parts) -> None:
+        self._parts = _parts
+
+    @classmethod
+    def build(
+        cls,
+        *inputs: Any,
+        samples: Any = None,
+        k: int | None = None,
+        stranded: bool = False,
+        min_quality: int = 0,
+        min_depth: int | None = None,
+        append: Index | PathLike | None = None,
+        shard: str | tuple[int, int] | None = None,
+        summary: SummaryTarget = None,
+        threads: int | None = None,
+        memory: str | int | None = None,
+        temp_dir: PathLike | None = None,
+        scheduler: str | None = None,
+        client: Any = None,
+    ) -> Index:
+        """Index samples.
+
+        Parameters
+        ----------
+        *inputs : path, list, dict or DataFrame
+            A folder or several files, each file a sample; or one FASTA, each record a sample.
+        samples : path or DataFrame, optional
+            A sample table. Alone, its ``path`` column gives the files; with inputs, it picks
+            among their samples.
+        k : int, optional
+            From 1 to 63. By default 31 if the median sample has 5,000 bases or more, else 8.
+        stranded : bool, default=False
+            Keep a k-mer apart from its reverse complement.
+        min_quality, min_depth : int, optional
+            For read sets, as in `kmerit.scan`.
+        append : Index or path, optional
+            An index whose samples come first. It is left as it is, and its files are not read.
+            If its samples are genomes, a lone file is one sample.
+        shard : str or (int, int), optional
+            ``"2/8"`` or ``(2, 8)`` keeps the second of eight shares of the k-mers. Save all eight,
+            then `merge` them.
+        summary : path or dict, optional
+            A JSON file to write, or a dict to fill.
+        threads, memory, temp_dir, scheduler, client : optional
+            As in `kmerit.scan`.
+        """
+        reads = Reads(min_quality, min_depth)
+        resources = Resources(threads, memory, temp_dir, scheduler, client)
+        base, share = None, None if shard is None else Shard.parse(shard)
+        if append is not None:
+            base = saved_parts(append, resources) or open_parts(str(append), resources)
+            if share is None and base.shard != WHOLE:
+                share = base.shard
+            elif share is not None and base.shard not in (WHOLE, share):
+                raise InputError(f"The index is shard {base.shard}, not {share}. Drop --shard.")
+        cohort = load_unlabelled(
+            inputs,
+            samples=samples,
+            threads=threads,
+            per_file=True if base is not None and median_is_long(base.sample_letters()) else None,
+        )
+        assert cohort.sequences is not None
+        given = Inputs(cohort, base, reads, resources)
+        length, *others = given.lengths(k)
+        if others:
+            raise InputError("An index holds one k. Build one for each length.")
+        if base is not None and (again := set(base.samples).intersection(cohort.names)):
+            raise InputError(
+                f"Sample {min(again)!r} is in the index already ({len(again):,} such in all). "
+                "Append only new samples."
+            )
+        stranded = given.strandedness(stranded)
+        index = cls(build_parts(cohort.sequences, length, stranded, reads, resources, base, share))
+        if summary is not None:
+            deliver(index._summary(), summary)
+        return index
+
+    @classmethod
+    def open(cls, path: PathLike) -> Index:
+        """Map a saved index into memory, after checking that it is whole."""
+        return cls(open_parts(path, Resources()))
+
+    @classmethod
+    def merge(
+        cls, shards: Iterable[PathLike], path: PathLike, *, summary: SummaryTarget = None
+    ) -> Index:
+        """Join saved shards, by writing a manifest that works as an index.
+
+        Parameters
+        ----------
+        shards : list of paths
+            Every shard of the same inputs, in any order. The manifest refers to them by relative
+            paths, so keep them with it; or `save` the result, which makes one whole file.
+        path : path
+            The manifest to write.
+        summary : path or dict, optional
+            A JSON file to write, or a dict to fill.
+
+        Raises
+        ------
+        InputError
+            If a shard is missing, repeated, or made from other samples or with other options.
+        """
+        check_output(path, table=False)
+        manifest = merged(shards, path)
+        manifest.write(path, embed=False)
+        index = cls(StoredParts(manifest, Resources()))
+        if summary is not None:
+            deliver(index._summary(), summary)
+        return index
+
+    def save(self, path: PathLike) -> None:
+        """Write the index as one file. A file that is there stays whole until the new one is."""
+        self._parts.save(path)
+
+    @property
+    def k(self) -> int:
+        return self._parts.k
+
+    @property
+    def stranded(self) -> bool:
+        return self._parts.stranded
+
+    @property
+    def samples(self) -> list[str]:
+        """The samples' names, in the order of `matrix`'s rows."""
+        return list(self._parts.samples)
+
+    @property
+    def n_kmers(self) -> int:
+        """How many distinct k-mers there are."""
+        return self._parts.n_kmers
+
+    def __repr__(self) -> str:
+        return f"<kmerit.Index of {len(self._parts.samples):,} samples, k={self.k}>"
+
+    def query(self, features: Any, *, threads: int | None = None) -> pl.DataFrame:
+        """Find which samples have these sequences, meaning all of their k-mers.
+
+        Parameters
+        ----------
+        features : list of str, DataFrame or path
+            Sequences of k or more bases: a list, a ranking, a FASTA, or a file of one per line.
+
+        Returns
+        -------
+        polars.DataFrame
+            ``feature``, ``sample`` and ``present``, a row for every pair.
+        """
+        import polars as pl
+
+        listed, present = self._presence(features, threads)
+        which_feature, which_sample = np.indices(present.shape).reshape(2, -1)
+        return pl.DataFrame(
+            {
+                "feature": pl.Series(listed, dtype=pl.String).gather(which_feature),
+                "sample": pl.Series(self._parts.samples, dtype=pl.String).gather(which_sample),
+                "present": present.ravel(),
+            }
+        )
+
+    @overload
+    def matrix(
+        self, features: Any, *, sparse: Literal[False] = False, threads: int | None = None
+    ) -> pl.DataFrame: ...
+    @overload
+    def matrix(
+        self, features: Any, *, sparse: Literal[True], threads: int | None = None
+    ) -> csr_array: ...
+    def matrix(
+        self, features: Any, *, sparse: bool = False, threads: int | None = None
+    ) -> pl.DataFrame | csr_array:
+        """The presence of features, as `query` finds it, with a row per sample.
+
+        Returns
+        -------
+        polars.DataFrame or scipy.sparse.csr_array
+            ``sample`` and a column of 0 and 1 per distinct feature; or with `sparse`, a column
+            per feature as listed.
+        """
+        listed, present = self._presence(features, threads)
+        if sparse:
+            from scipy.sparse import csr_array
+
+            return cast("csr_array", csr_array(present.T, dtype=np.float64))
+        import polars as pl
+
+        columns = dict(zip(listed, present.view(np.uint8), strict=True))
+        return pl.DataFrame({"sample": self._parts.samples, **columns})
+
+    def export(
+        self,
+        path: PathLike | None,
+        *,
+        format: str,
+        min_frequency: float | None = None,
+        collapse: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        """Write the index for another tool.
+
+        Parameters
+        ----------
+        path : path or None
+            None is standard output.
+        format : {"pyseer", "rtab", "kinship", "parquet"}
+            pyseer's ``--kmers`` (gzipped), ``--pres`` or ``--similarity``; or a table with
+            ``feature`` and a column per sample.
+        min_frequency : float, optional
+            The least share of samples that must have a k-mer, and that must lack it. By default
+            0, or 0.01 for the kinship matrix.
+        collapse : bool, default=False
+            Write runs of k-mers with one pattern, as `kmerit.scan` does.
+        """
+        from kmerit.index._export import FORMATS, export
+
+        one_of("format", format, FORMATS)
+        if min_frequency is not None:
+            fraction("min_frequency", min_frequency, 0.5)
+        check_output(path, table=False)
+        export(self._parts, path, format, min_frequency, collapse, thread_count(threads))
+
+    def _presence(self, features: Any, threads: int | None) -> tuple[list[str], Mask]:
+        listed = read_list(features)
+        rows = look_up(self._parts, listed, thread_count(threads))
+        return listed, unpack(rows, len(self._parts.samples))
+
+    def _summary(self) -> dict[str, Any]:
+        names = self._parts.samples
+        empty = int(np.count_nonzero(self._parts.sample_kmers() == 0))
+        notes = [f"Indexed {len(names):,} samples: {self.n_kmers:,} distinct {self.k}-mers."]
+        if self._parts.shard != WHOLE:
+            notes.append(f"These are shard {self._parts.shard}. Join all with `kmerit merge`.")
+        elif empty:
+            notes.append(f"Samples with no {self.k}-mer: {empty:,}.")
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            notes.append(f"Names such as {repeated[0]!r} repeat, so no table can label them.")
+        return {
+            "version": _core.__version__,
+            "samples": len(names),
+            "k": self.k,
+            "stranded": self.stranded,
+            "n_kmers": self.n_kmers,
+            "parts": len(self._parts),
+            "empty_samples": empty,
+            "notes": notes + depth_notes(self._parts),
+        }

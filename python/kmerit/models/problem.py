@@ -1,0 +1,202 @@
+"""From a command's inputs and options to labelled samples and a source of features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kmerit import _core
+from kmerit._bits import Indices, Mask
+from kmerit._checks import names, one_of
+from kmerit._errors import InputError
+from kmerit.index.building import Reads, Resources
+from kmerit.index.inputs import Inputs, open_cohort
+from kmerit.models._folds import MIN_TRAINED, can_train
+from kmerit.models._options import Options
+from kmerit.models._readers import Matrix
+from kmerit.models._sources import IndexSource, MatrixSource, Source, dna_source
+from kmerit.models.fitting import Task
+from kmerit.models.settings import METHODS, Settings, decision
+from kmerit.samples import Classes, load_cohort, read_matrix
+from kmerit.samples.covariates import Covariate, covariate_values
+from kmerit.screening.settings import Screening
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """A command's samples. `matrix` is set if they are its rows."""
+
+    inputs: Inputs
+    matrix: Matrix | None
+
+
+def open_samples(a: Any, b: Any, options: Options) -> Opened:
+    reads = Reads(options.min_quality or 0, options.min_depth)
+    resources = Resources(
+        options.threads, options.memory, options.temp_dir, options.scheduler, options.client
+    )
+    if options.matrix is None:
+        inputs = open_cohort(
+            a, b, samples=options.samples, seed=options.seed, reads=reads, resources=resources
+        )
+        return Opened(inputs, None)
+    if a is not None or b is not None:
+        raise InputError("Give sequences or a matrix, not both.")
+    if options.samples is None:
+        raise InputError("A matrix takes its classes from a table. Give --samples and --label.")
+    matrix = Matrix(*read_matrix(options.matrix))
+    cohort = load_cohort(matrix, samples=options.samples, threads=options.threads)
+    return Opened(Inputs(cohort, None, reads, resources), matrix)
+
+
+def one_label(options: Options) -> str | None:
+    labels = names(options.label)
+    if len(labels) > 1:
+        raise InputError("A model predicts one label. Run the command once for each.")
+    return labels[0] if labels else None
+
+
+class Problem:
+    """Everything that the fits of one command share. Cheap checks come before the indexing."""
+
+    def __init__(self, a: Any, b: Any, methods: list[str], options: Options) -> None:
+        options.check_methods([one_of("method", method, METHODS) for method in methods])
+        self.options, self.decision = options, decision(options.prevalence, options.stop_at)
+        threads = Resources(options.threads).n_threads
+        self.settings = Settings(
+            options.select, options.plain_sum, options.eb_method, options.seed, threads
+        )
+        self._screening = Screening(
+            options.class_prior,
+            options.sought,
+            options.causal_prior,
+            options.min_frequency,
+            threads,
+        )
+        label, opened = one_label(options), open_samples(a, b, options)
+        self.inputs, self._matrix, self.cohort = opened.inputs, opened.matrix, opened.inputs.cohort
+        classes = self.classes = self.cohort.classes(label, options.positive, options.negative)
+        self.labelled = classes.in_a | classes.in_b
+        if not can_train(classes.in_a[self.labelled]):
+            raise InputError(
+                f"Training needs at least {MIN_TRAINED} samples of each class, and there are "
+                f"{classes.total_a} {classes.name_a} and {classes.total_b} {classes.name_b}."
+            )
+        self.covariates = [
+            Covariate.of(self.cohort, name, self.labelled) for name in names(options.covariate)
+        ]
+        if any(self._is_label(covariate.name) for covariate in self.covariates):
+            raise InputError(f"{classes.label!r} is the label, so it cannot be a covariate too.")
+        self._covariate_values = covariate_values(self.covariates, self.cohort, self.labelled)
+        self._codata, self.codata_columns = self._read_codata()
+
+    @property
+    def has_codata(self) -> bool:
+        return self._codata is not None
+
+    @property
+    def units(self) -> Indices:
+        """Per sample, a number that it shares with its shuffle."""
+        return np.arange(self.cohort.size) if self.cohort.source is None else self.cohort.source
+
+    @property
+    def per_file(self) -> bool | None:
+        """How a model reads a new file. None is whole if there are several, else by record."""
+        sequences = self.cohort.sequences
+        if self._matrix is not None:
+            return None
+        if sequences is None:
+            return self.inputs.are_long
+        return True if _core.are_files(sequences) else None if self.inputs.are_long else False
+
+    @cached_property
+    def source(self) -> Source:
+        if self._matrix is not None:
+            return MatrixSource(self._matrix, self._screening)
+        options = self.options
+        features = options.features, options.k, options.stranded, options.extents, options.budget
+        return dna_source(self.inputs, self.labelled, *features, self._screening)
+
+    def task(self, train: Mask, units: Indices, *, codata: bool) -> Task:
+        return Task(
+            self.source,
+            self.classes.in_a & train,
+            self.classes.in_b & train,
+            units,
+            self._covariate_values,
+            self._codata if codata else None,
+            self.codata_columns,
+            self.settings,
+        )
+
+    def facts(self) -> dict[str, Any]:
+        """The start of a summary."""
+        classes, source = self.classes, self.source
+        facts: dict[str, Any] = {"version": _core.__version__, **class_facts(classes)}
+        if isinstance(source, MatrixSource):
+            about = f"{len(source.matrix.features):,} columns of a matrix"
+        else:
+            if isinstance(source, IndexSource):
+                families, k, stranded = ["exact"], [source.index.k], source.index.stranded
+            else:
+                families, k, stranded = source.families, source.k, source.stranded
+            facts |= {"families": families, "k": k, "stranded": stranded}
+            span = f"{k[0]}" if len(k) == 1 else f"{k[0]} to {k[-1]}"
+            kinds = [f"exact (k = {span})" if name == "exact" else name for name in families]
+            one_strand = stranded or families == ["anchored"]
+            about = ", ".join([*kinds, "stranded" if one_strand else "either strand"])
+        notes = [class_note(classes), f"Features: {about}."]
+        if self.cohort.source is not None:
+            notes.append("Class B is class A shuffled with dinucleotides kept.")
+        return {**facts, "notes": notes}
+
+    def _is_label(self, column: str) -> bool:
+        table = self.cohort.table
+        return table is not None and table.header(column) == self.classes.label
+
+    def _read_codata(self) -> tuple[Any, list[str] | None]:
+        options = self.options
+        columns = names(options.codata_column) or None
+        if all(each is None for each in (options.codata, columns, options.genes)):
+            if options.gff is None:
+                options.refuse("eb_method reference", "has no effect without co-data")
+                return None, None
+            columns = ["region"]
+        if self._matrix is None:
+            from kmerit.features.dna_codata import DnaCodata
+
+            dna = DnaCodata(
+                codata=options.codata,
+                columns=columns,
+                reference=options.reference,
+                gff=options.gff,
+                genes=options.genes,
+                stranded=self.inputs.strandedness(options.stranded),
+                threads=self.settings.threads,
+            )
+            return dna, dna.columns
+        if options.codata is None:
+            raise InputError("--codata-column needs a table. Give one with --codata.")
+        from kmerit.models._matrix_methods import read_codata
+
+        return read_codata(options.codata), columns
+
+
+def class_facts(classes: Classes) -> dict[str, Any]:
+    return {
+        "label": classes.label,
+        "class_a": classes.name_a,
+        "class_b": classes.name_b,
+        "total_a": classes.total_a,
+        "total_b": classes.total_b,
+        "left_out": classes.left_out,
+    }
+
+
+def class_note(classes: Classes) -> str:
+    left_out = f"; {classes.left_out:,} left out for want of a label" if classes.left_out else ""
+    return (
+        f"Samples: {classes.total_a:,} in class {classes.name_a} (positive) and "
+        f"{classes.total_b:,} in class {classes.name_b}{left_out}."
+    )

@@ -1,0 +1,152 @@
+"""The page of a scan."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from kmerit._bits import Bits, pack
+from kmerit.association.cells import Histogram
+from kmerit.features.families import presence
+from kmerit.files.summary import Summary
+from kmerit.genes.genome import MAX_BASES, Genome
+from kmerit.index.inputs import Inputs
+from kmerit.index.lookup import look_up
+from kmerit.report._page import Page, Plot, Section, page_style
+from kmerit.report._patterns import SEARCHED_ROWS, draw_patterns
+from kmerit.report._qq import Tests, draw_qq
+from kmerit.report._rates import draw_rates
+from kmerit.report._reference import draw_reference, placed
+from kmerit.report._rows import Rows
+from kmerit.report._tables import Table
+from kmerit.screening.merging import Outcome
+
+_PLOTTED_LABELS = 8
+_COLOURED_ROWS = 1000
+_COLUMNS = (
+    *("feature", "gene", "n_a", "n_b", "enriched", "score", "p_causal", "log10_p", "fdr"),
+    *("contig", "start", "distance", "product"),
+)
+_ADJUSTED = {"p_causal": "effect", "log10_p": "adjusted_log10_p", "fdr": "adjusted_fdr"}
+
+
+class ScanPage(Page):
+    @page_style()
+    def write(
+        self,
+        ranking: pl.DataFrame,
+        summary: Summary,
+        outcomes: list[Outcome],
+        inputs: Inputs,
+        genome: Genome | None,
+    ) -> None:
+        everything, sections, start = Rows.of(ranking), [], 0
+        for number, (outcome, facts) in enumerate(zip(outcomes, summary["labels"], strict=True)):
+            rows = everything.take(slice(start, start + facts["rows"]))
+            start += len(rows)
+            section = Section(facts["label"] if len(outcomes) > 1 else None)
+            sections.append(section)
+            if not len(rows):
+                section.parts.append("The ranking has no rows, so there is nothing to plot.")
+                continue
+            section.parts.append(_top_rows(rows, facts))
+            if number >= _PLOTTED_LABELS:
+                section.parts.append(f"Only the first {_PLOTTED_LABELS} labels are plotted.")
+                continue
+            if genome is not None:
+                section.parts.append(_reference(rows, facts, genome))
+            section.parts += [_rates(rows, facts, outcome), _qq(facts, outcome)]
+            section.parts.append(_patterns(rows, outcome, inputs, summary))
+        label = outcomes[0].classes.label if len(outcomes) == 1 else None
+        self._write("scan", label, summary["notes"], sections)
+
+
+def _top_rows(rows: Rows, facts: Summary) -> Table:
+    columns = [_ADJUSTED.get(name, name) if "test" in facts else name for name in _COLUMNS]
+    if len({screen["family"] for screen in facts["screens"]}) > 1:
+        columns.insert(1, "family")
+    if "contig" in rows and len(set(rows["contig"]) - {None}) < 2:
+        columns.remove("contig")
+    return Table.of("Top rows", rows, columns)
+
+
+def _reference(rows: Rows, facts: Summary, genome: Genome) -> Plot | str:
+    if not (count := len(placed(rows))):
+        return "No row lies on the reference."
+    lengths = dict(zip(genome.names, genome.contigs.lengths(MAX_BASES, 1).tolist(), strict=True))
+    return Plot.of(
+        "Hits along the reference",
+        draw_reference(rows, lengths, facts["class_a"]),
+        f"{count:,} of the {len(rows):,} rows have a place on the reference. Higher is stronger. "
+        "A variant often shows twice, as each allele is commoner in one class. Hits all along "
+        "the genome suggest lineages rather than causes.",
+    )
+
+
+def _rates(rows: Rows, facts: Summary, outcome: Outcome) -> Plot:
+    cells = [screen.cells.histogram for screen in outcome.screens if screen.cells]
+    total = Histogram.total(cells) if any(len(each.keys) for each in cells) else None
+    return Plot.of(
+        "How common each feature is in each class",
+        draw_rates(rows.take(slice(_COLOURED_ROWS)), facts, total),
+        "A feature on the dashed line is as common in one class as in the other. The farther "
+        "from it, the better a feature tells them apart. Numbers are rows of the table.",
+    )
+
+
+def _qq(facts: Summary, outcome: Outcome) -> Plot | str:
+    if not (series := list(_all_tests(outcome))):
+        return "There is no QQ plot: a search finds the best features without testing the rest."
+    return Plot.of(
+        "QQ plot",
+        draw_qq(series, facts),
+        f"The p-values of {series[-1].total:,.0f} features, against those of chance alone. With a "
+        "few real hits, points follow the dashed line and leave it at the far right. If they rise "
+        "from the start, the classes differ throughout, as by lineage or base composition. "
+        "Rare features cannot reach a small p, and pull points below the line.",
+    )
+
+
+def _all_tests(outcome: Outcome) -> Iterator[Tests]:
+    tables = [screen.cells for screen in outcome.screens if screen.cells]
+    plain = [Histogram.of(table.columns["log10_p"], table.histogram.weights) for table in tables]
+    adjusted = [screen.tested for screen in outcome.screens if screen.tested]
+    for name, parts in (("Fisher's test", plain), ("Adjusted", adjusted)):
+        if total := sum(part.weights.sum() for part in parts):
+            yield Tests(name, Histogram.total(parts), total)
+
+
+def _patterns(rows: Rows, outcome: Outcome, inputs: Inputs, summary: Summary) -> Plot | str:
+    rows = rows.take(slice(SEARCHED_ROWS))
+    if (bits := _pattern_bits(rows, outcome, inputs, summary)) is None:
+        return "To plot which samples have the top features, use --collapse or scan a saved index."
+    return Plot.of(
+        "Which samples have the top features",
+        draw_patterns(rows, bits, outcome.classes, inputs.cohort.names),
+        "Each column is a sample, coloured where it has the feature. Like samples stand together. "
+        "A row with just the same samples as a better one is left out. Rows that look alike are "
+        "inherited together or overlap, and are not separate evidence.",
+    )
+
+
+def _pattern_bits(rows: Rows, outcome: Outcome, inputs: Inputs, summary: Summary) -> Bits | None:
+    """Each row's samples, unless finding them would mean reading genomes or read sets again."""
+    features, threads = rows.cells("feature"), inputs.resources.n_threads
+    if summary["collapse"]:
+        keys = {
+            feature: key
+            for screen in outcome.screens
+            for feature, key in zip(screen.rows["feature"], screen.rows["pattern"], strict=True)
+        }
+        return np.stack([np.frombuffer(keys[feature], dtype=np.uint64) for feature in features])
+    if inputs.saved is not None:
+        return look_up(inputs.saved, features, threads)
+    if inputs.cohort.sequences is None or inputs.are_long:
+        return None
+    bits = presence(
+        inputs.cohort.sequences, features, stranded=summary["stranded"], threads=threads
+    )
+    # The scan filters read sets by quality and depth, and this look does not.
+    labelled = pack(outcome.classes.in_a | outcome.classes.in_b)
+    counts = np.bitwise_count(bits & labelled).sum(axis=1)
+    return bits if np.array_equal(counts, rows["n_a"] + rows["n_b"]) else None

@@ -1,0 +1,1 @@
+"""Threads, memory, clusters and progress. No result depends on them."""

@@ -1,0 +1,41 @@
+"""Ranking short k-mers from a direct table, where no pattern is needed."""
+
+import numpy as np
+
+from kmerit import _core
+from kmerit.association.cells import Histogram, Settings, cell_keys, take
+from kmerit.index.building import Reads
+from kmerit.index.kinship import is_frequent
+from kmerit.resources.running import progress
+from kmerit.samples import Classes
+from kmerit.screening._screens import CellTable, Screen, as_objects
+
+
+def rank_words(
+    sequences: _core.Samples,
+    classes: Classes,
+    k: int,
+    stranded: bool,
+    reads: Reads,
+    settings: Settings,
+) -> Screen:
+    counted = []
+    for name, mask in ((classes.name_a, classes.in_a), (classes.name_b, classes.in_b)):
+        with progress(f"Counting {k}-mers in class {name}", int(mask.sum())) as report:
+            depth = reads.min_quality, reads.min_depth
+            counted.append(
+                _core.count_words(sequences, mask, k, stranded, *depth, settings.threads, report)
+            )
+    (n_a, empty_a), (n_b, empty_b) = counted
+    codes = np.flatnonzero(n_a + n_b).astype(np.uint32)
+    n_a, n_b = n_a[codes], n_b[codes]
+    keys = cell_keys(n_a, n_b)
+    table = CellTable.score(Histogram.of(keys, np.ones(len(keys))), classes, settings)
+
+    shown = is_frequent(n_a + n_b, classes.total_a + classes.total_b, settings.min_frequency)
+    cells = table.histogram.find(keys[shown])
+    # Codes are in alphabetical order, and a stable sort keeps ties so.
+    best = np.argsort(-table.columns["score"][cells], kind="stable")[: settings.top or None]
+    features = as_objects(_core.spell_words(codes[shown][best], k))
+    rows = {"feature": features, **take(table.columns, cells[best])}
+    return Screen("exact", k, rows, table.facts() | {"empty_samples": empty_a + empty_b}, table)
