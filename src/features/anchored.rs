@@ -1,7 +1,7 @@
 //! Words at a position, or starting within a short range. All are counted, one start at a time.
 
 use super::best::{Best, Flow, Ranking, Visitor};
-use super::search::{Classes, Space, check_extent};
+use super::space::{Classes, Space, check_extent};
 use super::spelling::{Feature, Word};
 use super::tally::Tally;
 use crate::{Result, refuse};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::best::{Best, Flow, Ranking, Visitor};
 use super::cpu::vectorised;
-use super::search::{Classes, Space, check_extent};
+use super::space::{Classes, Space, check_extent};
 use super::spelling::{ANY, Feature, Word};
 use super::tally::Tally;
 use super::text::LANES;

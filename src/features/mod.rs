@@ -11,6 +11,7 @@ mod load;
 mod pairs;
 mod presence;
 mod search;
+mod space;
 mod spelling;
 mod tally;
 mod text;

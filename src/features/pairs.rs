@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::best::{Best, Flow, Ranking, Visitor};
 use super::cpu::vectorised;
-use super::search::{Classes, Space, check_extent};
+use super::space::{Classes, Space, check_extent};
 use super::spelling::{Feature, Word};
 use super::tally::Tally;
 use super::text::{reverse_complement, rolling};

@@ -5,9 +5,9 @@ use super::best::{Best, Found, Ranking};
 use super::gapped::Gapped;
 use super::iupac::Iupac;
 use super::pairs::Pairs;
+use super::space::{Classes, Space};
 use super::text::Text;
-use crate::merit::Cell;
-use crate::{Job, Result, refuse};
+use crate::{Job, Result};
 
 /// A family and its extent.
 #[derive(Clone, Debug)]
@@ -16,30 +16,6 @@ pub enum Family {
     Iupac(Iupac),
     Anchored(Anchored),
     Pairs(Pairs),
-}
-
-/// The labelled samples, class A first.
-pub struct Classes {
-    pub text: Text,
-    pub totals: Cell,
-    pub stranded: bool,
-}
-
-/// What each family provides.
-pub trait Space {
-    /// (length, features of that length), shortest first. Refuses an extent that is too large.
-    fn sizes(&self, classes: &Classes, ranking: &Ranking) -> Result<Vec<(usize, u128)>>;
-
-    /// Offers `best` each feature that it could keep, once.
-    fn explore(&self, classes: &Classes, best: &mut Best) -> Result<()>;
-}
-
-/// Refuses an extent outside its range.
-pub fn check_extent(name: &str, value: usize, least: usize, most: usize) -> Result<()> {
-    if !(least..=most).contains(&value) {
-        refuse!("{name} must be from {least} to {most}, got {value}.");
-    }
-    Ok(())
 }
 
 /// The best features of `family`, by score and then by spelling, grouped by length.

@@ -4,6 +4,7 @@ mod fasta;
 mod fastq;
 mod letters;
 mod packed;
+mod read;
 mod records;
 mod samples;
 mod source;

@@ -5,7 +5,6 @@
 //! many, the text is spilled with its patterns, and a new one is begun.
 
 use std::borrow::Borrow;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
@@ -13,13 +12,12 @@ use rayon::prelude::*;
 
 use super::load::Loader;
 use super::parts::scan_bytes;
+use super::plan::Plan;
 use super::sets;
-use super::slice::Slice;
 use super::spill::{Bin, Spill, lock};
 use crate::index::blocks::{self, Edges};
 use crate::index::{
-    Block, Builder, Dictionary, Feed, Index, Interval, Patterns, ReadFilter, SampleFacts, Shape,
-    Traced, text,
+    Block, Builder, Dictionary, Feed, Index, Interval, Patterns, SampleFacts, Shape, Traced, text,
 };
 use crate::input::{Packed, Records, Samples, Window};
 use crate::{Job, Result, refuse};
@@ -31,45 +29,6 @@ const MAX_SAMPLES: usize = u32::MAX as usize - 1;
 
 /// What a builder holds for a sample besides its intervals.
 const BYTES_PER_SAMPLE: usize = 256;
-
-/// What to index, and in how much memory.
-///
-/// Of `bytes`, a third is for the text and its table, a third for the samples being loaded, a
-/// sixth for intervals, and the rest for a batch's unmatched bases and the spill's buffers.
-pub struct Plan {
-    pub shape: Shape,
-    pub filter: ReadFilter,
-    pub slice: Slice,
-    pub bytes: usize,
-    /// Made only if something is spilled.
-    pub folder: PathBuf,
-    /// Spill even what would fit. Set it unless the slice is all of k-mer space.
-    pub must_spill: bool,
-}
-
-impl Plan {
-    /// Short k-mers match by chance, each in an interval of its own.
-    fn bases_per_interval(&self) -> usize {
-        if self.shape.k < 19 { 1 } else { 16 }
-    }
-
-    /// What a sample costs while it is matched: its bases, and intervals with room to sort them.
-    pub(super) fn bytes_per_base(&self) -> usize {
-        1 + 2 * size_of::<Interval>() / self.bases_per_interval()
-    }
-
-    fn most_kmers(&self) -> usize {
-        self.bytes / 3 / 10
-    }
-
-    fn most_positions(&self) -> usize {
-        (self.bytes / 6).min(text::MAX_LEN / 2)
-    }
-
-    fn most_interval_bytes(&self) -> usize {
-        self.bytes / 8
-    }
-}
 
 pub enum Gathered {
     Whole(Index),

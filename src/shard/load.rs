@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::gather::Plan;
+use super::plan::Plan;
 use super::reads::ReadSet;
 use super::spill::Spill;
 use crate::index::runs;

@@ -7,6 +7,7 @@
 mod gather;
 mod load;
 mod parts;
+mod plan;
 mod reads;
 mod sets;
 mod slice;
@@ -14,7 +15,8 @@ mod spill;
 #[cfg(test)]
 mod tests;
 
-pub use gather::{Gathered, Plan, gather};
+pub use gather::{Gathered, gather};
 pub use parts::{Written, scan_bytes, write_parts};
+pub use plan::Plan;
 pub use slice::{MINIMIZER_LEN, Slice};
 pub use spill::Bin;

@@ -7,7 +7,7 @@
 use super::sites::{Site, Skeleton};
 use crate::features::best::{Flow, Visitor};
 use crate::features::cpu::vectorised;
-use crate::features::search::Classes;
+use crate::features::space::Classes;
 use crate::features::spelling::{ANY, Feature};
 use crate::merit::Cell;
 

@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use self::fill::Filler;
 use self::sites::{ROOT, Site, Skeleton, Strands};
 use super::best::{Best, Flow, Ranking, Visitor};
-use super::search::{Classes, Space, check_extent};
+use super::space::{Classes, Space, check_extent};
 use crate::Result;
 use crate::merit::Cell;
 
