@@ -33,6 +33,9 @@ class Samples:
     def strings(self, threads: int) -> list[str]:
         """Upper-case sequences, with N for any other letter and between a sample's records."""
 
+def read_bytes(path: str | PathLike[str]) -> bytes:
+    """A file or a pipe (``-`` is standard input), decompressed."""
+
 MAX_K: int
 MAX_TABLE_K: int
 INDEX_MAGIC: bytes

@@ -53,19 +53,29 @@ impl Source {
 
     /// The decompressed bytes, without a byte-order mark.
     pub fn open<'a>(&'a self, job: &'a Job) -> Result<impl BufRead + 'a> {
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(self.plain(job)?);
+        // The format is told from the first read, which must not be a short one.
+        let text = with_head(text).map_err(|error| self.failed(&error))?;
+        Ok(BufReader::with_capacity(BUFFER, text))
+    }
+
+    /// All the decompressed bytes, as they are: for tables, which may be binary.
+    pub fn bytes(&self, job: &Job) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = self.plain(job)?.read_to_end(&mut bytes);
+        read.map(|_| bytes).map_err(|error| self.failed(&error))
+    }
+
+    fn plain<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Read + 'a>> {
         let raw: Box<dyn Read + 'a> = match &self.kept {
             Some(bytes) => Box::new(bytes.as_slice()),
             None if self.is_pipe()? => Box::new(Pipe::open(&self.path, job)),
             None => Box::new(File::open(&self.path).map_err(|error| self.failed(&error))?),
         };
-        let plain = decompress(raw).map_err(|error| self.failed(&error))?;
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(plain);
-        // The format is told from the first read, which must not be a short one.
-        let text = with_head(text).map_err(|error| self.failed(&error))?;
-        Ok(BufReader::with_capacity(BUFFER, text))
+        decompress(raw).map_err(|error| self.failed(&error))
     }
 
     /// Explains a failure to open or read this input.

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use super::run::{guarded, run};
-use crate::input::Samples;
+use crate::input::{Samples, Source};
 
 #[pyclass(name = "Samples", module = "kmerit._core", frozen)]
 pub struct PySamples(pub Samples);
@@ -72,6 +72,12 @@ impl PySamples {
     }
 }
 
+#[pyfunction]
+fn read_bytes(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
+    run(py, 1, |job| Source::new(&path).bytes(job))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(read_bytes, module)?)?;
     module.add_class::<PySamples>()
 }

@@ -1,18 +1,12 @@
 """Users' files as bytes and as text, and their values quoted in messages."""
 
-import bz2
-import gzip
-import lzma
 import os
-import sys
-import zlib
 from collections.abc import Iterable
-from pathlib import Path
 
+from kmerit import _core
 from kmerit._errors import InputError
 from kmerit.files.writing import PathLike
 
-_DECOMPRESSORS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -23,23 +17,9 @@ def place_of(path: PathLike) -> str:
 
 def read_bytes(path: PathLike) -> bytes:
     """Read a file or pipe once, and decompress it."""
-    place = place_of(path)
-    try:
-        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"{place}: cannot read it: {error.strerror or error}. Check the path."
-        ) from None
-    for magic, module in _DECOMPRESSORS.items():
-        if data.startswith(magic):
-            try:
-                data = module.decompress(data)
-            except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError):
-                raise InputError(
-                    f"{place}: the compressed data is damaged or cut short. Copy the file again."
-                ) from None
+    data = _core.read_bytes(path)
     if not data.strip():
-        raise InputError(f"{place}: the file is empty. Check the step that wrote it.")
+        raise InputError(f"{place_of(path)}: the file is empty. Check the step that wrote it.")
     return data
 
 
