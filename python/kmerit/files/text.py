@@ -1,7 +1,7 @@
 """Users' files as bytes and as text, and their values quoted in messages."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from kmerit import _core
 from kmerit._errors import InputError
@@ -35,6 +35,13 @@ def decode(data: bytes, place: str) -> str:
             f"{place}: this is not text that kmerit can read. Save it as UTF-8, plain or gzipped."
         )
     return text
+
+
+def fasta_records(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each record's name and its letters as typed, which the core's packing parser never holds."""
+    for record in ("\n" + "\n".join(map(str.strip, lines))).split("\n>")[1:]:
+        header, _, letters = record.partition("\n")
+        yield (header.split() or [""])[0], "".join(letters.split())
 
 
 def quoted(value: object) -> str:

@@ -1,13 +1,12 @@
 """Reads genes from GFF3 and GTF."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from kmerit._errors import InputError
-from kmerit.files.text import quoted
+from kmerit.files.text import fasta_records, quoted
 
 Kind = Literal["coding", "RNA"]
 
@@ -64,7 +63,7 @@ def parse_gff(text: str, place: str) -> Annotation:
     for number, raw in enumerate(lines, 1):
         line = raw.strip()
         if line.startswith(">"):
-            sequences = list(_records(lines[number - 1 :]))
+            sequences = list(fasta_records(lines[number - 1 :]))
             break
         if line.startswith("##sequence-region"):
             match line.split():
@@ -79,12 +78,6 @@ def parse_gff(text: str, place: str) -> Annotation:
             f"{place}: it has no gene, CDS or RNA rows. Give a GFF3 or GTF file of genes."
         )
     return Annotation(place, [_gene(group) for group in _groups(rows)], lengths, sequences)
-
-
-def _records(lines: list[str]) -> Iterator[tuple[str, str]]:
-    for record in ("\n" + "\n".join(map(str.strip, lines))).split("\n>")[1:]:
-        header, _, bases = record.partition("\n")
-        yield (header.split() or [""])[0], "".join(bases.split())
 
 
 def _row(line: str, number: int, place: str) -> _Row | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kmerit._errors import InputError
-from kmerit.files.text import decode, place_of, quoted, read_bytes
+from kmerit.files.text import decode, fasta_records, place_of, quoted, read_bytes
 from kmerit.samples._reading import (
     PARQUET,
     WORKBOOKS,
@@ -56,21 +56,11 @@ def _from_file(path: Any, key: str) -> list[str]:
             if (line := raw.strip()) and not line.startswith("#")
         ]
         if lines and lines[0][1].startswith(">"):
-            return _fasta_sequences(line for _, line in lines)
+            return [letters for _, letters in fasta_records(line for _, line in lines)]
         if find_delimiter(text, [key]) is None:
             return [_item(line, f"{place}, line {number}", key) for number, line in lines]
     table = parse_table(data, path, [key])
     return table.column(table.key)
-
-
-def _fasta_sequences(lines: Iterable[str]) -> list[str]:
-    records: list[list[str]] = []
-    for line in lines:
-        if line.startswith(">"):
-            records.append([])
-        else:
-            records[-1] += line.split()
-    return ["".join(record) for record in records]
 
 
 def _item(line: str, place: str, key: str) -> str:
