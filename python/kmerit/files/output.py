@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kmerit._errors import InputError
-from kmerit.files.writing import PathLike, replacing
+from kmerit.files.writing import PathLike, replacing, writing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -151,15 +149,5 @@ def _delimited(frame: pl.DataFrame, separator: str) -> Iterator[bytes]:
 
 
 def _write(chunks: Iterable[bytes], path: PathLike | None) -> None:
-    if path is None or os.fspath(path) in ("-", "/dev/stdout"):
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines(chunks)
-        sys.stdout.buffer.flush()
-        return
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        if os.fspath(path).lower().endswith(".gz"):
-            # No name or time in the header: equal results make equal files.
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                packed.writelines(chunks)
-        else:
-            file.writelines(chunks)
+    with writing(path) as file:
+        file.writelines(chunks)

@@ -1,10 +1,13 @@
 """Writing files so that a failure loses nothing."""
 
+import gzip
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 from kmerit._errors import InputError
 
@@ -35,3 +38,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
             f"{path}: cannot write it: {error.strerror or error}. "
             "Check that the folder exists, is writable and has room."
         ) from error
+
+
+@contextmanager
+def writing(path: PathLike | None, *, zipped: bool = False) -> Iterator[IO[bytes]]:
+    """Open `path` as `replacing` does, gzipped if it ends in ``.gz``. None is standard output."""
+    if path is None or os.fspath(path) in ("-", "/dev/stdout"):
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if zipped or os.fspath(path).lower().endswith(".gz"):
+            # No name or time in the header: equal results make equal files.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file

@@ -1,13 +1,9 @@
 """Writing an index in the formats of other tools."""
 
-import gzip
-import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, cast
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -16,7 +12,7 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Mask, pack, unpack
 from kmerit._errors import InputError
-from kmerit.files.writing import PathLike, replacing
+from kmerit.files.writing import PathLike, replacing, writing
 from kmerit.index.kinship import COMMON, is_frequent, kinship
 from kmerit.index.parts import Parts
 
@@ -50,7 +46,7 @@ def export(
     if kind == "kinship":
         least = COMMON if min_frequency is None else min_frequency
         matrix = kinship(parts, np.ones(len(names), dtype=np.bool_), threads, least)
-        with _opened(path) as file:
+        with writing(path) as file:
             file.write(_line("", *names))
             for name, row in zip(names, matrix, strict=True):
                 file.write(_line(name, *map(repr, row.tolist())))
@@ -115,14 +111,14 @@ def _batches(parts: Parts, min_frequency: float, collapse: bool, threads: int) -
 def _write_pyseer(path: PathLike | None, names: list[str], batches: Iterator[Batch]) -> None:
     marks = np.array([f" {name}:1".encode() for name in names], dtype=object)
     # pyseer expects gzip, whatever the file is called.
-    with _opened(path, zipped=path is not None) as file:
+    with writing(path, zipped=path is not None) as file:
         for features, patterns, present in batches:
             tails = [b" |" + b"".join(marks[row]) + b"\n" for row in present]
             _write_rows(file, features, [tails[pattern] for pattern in patterns])
 
 
 def _write_rtab(path: PathLike | None, names: list[str], batches: Iterator[Batch]) -> None:
-    with _opened(path) as file:
+    with writing(path) as file:
         file.write(_line("Gene", *names))
         for features, patterns, present in batches:
             tails = [row.tobytes() + b"\n" for row in np.where(present, b"\t1", b"\t0")]
@@ -148,16 +144,3 @@ def _write_rows(file: IO[bytes], features: list[str], tails: list[bytes]) -> Non
 
 def _line(*cells: str) -> bytes:
     return ("\t".join(cells) + "\n").encode()
-
-
-@contextmanager
-def _opened(path: PathLike | None, *, zipped: bool = False) -> Iterator[IO[bytes]]:
-    if path is None:
-        yield sys.stdout.buffer
-        return
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        if zipped or os.fspath(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                yield cast(IO[bytes], packed)
-        else:
-            yield file
