@@ -200,6 +200,9 @@ def score_cells(
     Counts may be fractional. `shape` is the Beta prior's; (1, 1) is the paper's.
     """
 
+def causal_prior(given: float | None, sought: float, screened: float) -> float:
+    """Q0 for a feature that is one of `screened`."""
+
 def fisher_cells(
     n_a: NDArray[np.uint32], n_b: NDArray[np.uint32], total_a: int, total_b: int, threads: int
 ) -> NDArray[np.float64]:

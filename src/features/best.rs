@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::spelling::Feature;
-use crate::merit::{Bound, Cell, Priors, log_odds};
+use crate::merit::{Bound, Cell, Priors, causal_prior, log_odds};
 use crate::{Job, Result, refuse};
 
 /// The most rows that one search returns.
@@ -110,8 +110,7 @@ impl<'a> Best<'a> {
         let mut prior_log_odds = vec![0.0; sizes.last().map_or(0, |size| size.0 + 1)];
         let mut lengths = Vec::new();
         for &(length, screened) in sizes {
-            let share = (ranking.sought / screened as f64).min(0.5);
-            let causal_prior = ranking.causal_prior.unwrap_or(share);
+            let causal_prior = causal_prior(ranking.causal_prior, ranking.sought, screened as f64);
             Priors::uniform(ranking.class_prior, causal_prior).check()?;
             prior_log_odds[length] = log_odds(causal_prior);
             lengths.push(Found {

@@ -48,6 +48,11 @@ impl Priors {
     }
 }
 
+/// Q0 for a feature that is one of `screened`: as `given`, or else from the number `sought`.
+pub fn causal_prior(given: Option<f64>, sought: f64, screened: f64) -> f64 {
+    given.unwrap_or((sought / screened.max(1.0)).min(0.5))
+}
+
 /// The log odds of a probability.
 pub fn log_odds(probability: f64) -> f64 {
     probability.ln() - (-probability).ln_1p()

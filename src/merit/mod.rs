@@ -7,4 +7,4 @@ mod special;
 
 pub use bound::{Bound, Cell};
 pub use fisher::{fisher, fisher_cells};
-pub use formulas::{Priors, Scorer, Statistics, log_odds, score_cells};
+pub use formulas::{Priors, Scorer, Statistics, causal_prior, log_odds, score_cells};

@@ -87,7 +87,13 @@ fn score_tables<'py>(
     Ok(columns)
 }
 
+#[pyfunction]
+fn causal_prior(given: Option<f64>, sought: f64, screened: f64) -> f64 {
+    merit::causal_prior(given, sought, screened)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(causal_prior, module)?)?;
     module.add_function(wrap_pyfunction!(score_cells, module)?)?;
     module.add_function(wrap_pyfunction!(fisher_cells, module)?)?;
     module.add_function(wrap_pyfunction!(score_tables, module)?)

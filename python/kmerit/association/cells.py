@@ -53,7 +53,7 @@ class Settings:
 
     def q0(self, screened: float) -> float:
         """The prior probability that one of `screened` features is causal."""
-        return self.causal_prior or min(0.5, self.sought / max(screened, 1))
+        return _core.causal_prior(self.causal_prior, self.sought, screened)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmerit import _core
 from kmerit._bits import Floats
 from kmerit._checks import check_probability, fraction
 from kmerit._errors import InputError
@@ -30,6 +31,7 @@ class Screening:
 
     def causal(self, screened: ArrayLike) -> Floats:
         """Q0 for features that are each one of so many `screened`."""
-        if self.causal_prior is not None:
-            return np.full(np.shape(screened), float(self.causal_prior))
-        return np.asarray(np.minimum(0.5, self.sought / np.maximum(screened, 1.0)))
+        sizes, size = np.unique(screened, return_inverse=True)
+        return np.array([_core.causal_prior(self.causal_prior, self.sought, n) for n in sizes])[
+            size
+        ]
