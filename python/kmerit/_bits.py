@@ -3,6 +3,7 @@
 In a row of bits, sample i is bit i % 64 of word i // 64.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -68,3 +69,15 @@ def presence(bits: Bits, samples: Indices) -> Mask:
     for block in blocks(len(bits), width):
         present[block] = unpack(bits[block], width).take(samples, axis=1)
     return present.T
+
+
+def least_count(min_frequency: float, total: int) -> int:
+    """The fewest of `total` samples that must have a feature, and that must lack it."""
+    # 0.07 × 100 is a hair above 7 in floating point.
+    return math.ceil(min_frequency * total - 1e-9)
+
+
+def is_frequent(counts: NDArray[np.integer[Any]], total: int, min_frequency: float) -> Mask:
+    """Whether the rarer of presence and absence reaches `min_frequency`."""
+    least = least_count(min_frequency, total)
+    return (counts >= least) & (counts <= total - least)

@@ -6,8 +6,7 @@ If they do, k-mers all over the genome are associated with them, far more than w
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Counts, Floats, pack
-from kmerit.index.kinship import is_frequent
+from kmerit._bits import Bits, Counts, Floats, is_frequent, pack
 from kmerit.samples import Classes
 
 _PERMUTATIONS = 20

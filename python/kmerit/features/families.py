@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
+from kmerit._bits import least_count
 from kmerit._checks import fraction, whole
 from kmerit._errors import InputError
 from kmerit.resources.running import thread_count
@@ -120,8 +121,7 @@ def search(
         sought,
         causal_prior,
         shape,
-        # 0.07 × 100 is a hair above 7 in floating point.
-        math.ceil(min_frequency * sum(map(len, rows)) - 1e-9),
+        least_count(min_frequency, sum(map(len, rows))),
         None if budget is None else whole("budget", budget, least=1),
         thread_count(threads),
     )

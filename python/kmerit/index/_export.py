@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Mask, pack, unpack
+from kmerit._bits import Mask, is_frequent, pack, unpack
 from kmerit._errors import InputError
 from kmerit.files.writing import PathLike, replacing, writing
-from kmerit.index.kinship import COMMON, is_frequent, kinship
+from kmerit.index.kinship import COMMON, kinship
 from kmerit.index.parts import Parts
 
 FORMATS = ("pyseer", "rtab", "kinship", "parquet")

@@ -1,25 +1,17 @@
 """Kinship: the centred, unstandardised Gram matrix of samples over common k-mers."""
 
-import math
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Mask, pack
+from kmerit._bits import Mask, is_frequent, pack
 from kmerit._errors import InputError
 from kmerit.index.parts import Parts
 
 COMMON = 0.01
 MAX_SAMPLES = 20_000
-
-
-def is_frequent(counts: NDArray[np.uint32], total: int, min_frequency: float) -> Mask:
-    """Whether the rarer of presence and absence reaches `min_frequency`."""
-    # 0.07 × 100 is a hair above 7 in floating point.
-    least = math.ceil(min_frequency * total - 1e-9)
-    return (counts >= least) & (counts <= total - least)
 
 
 def check_kinship_size(n_samples: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Bits, Columns, Counts, Floats, Ids, pack
+from kmerit._bits import Bits, Columns, Counts, Floats, Ids, is_frequent, pack
 from kmerit.association import confounding
 from kmerit.association.cells import (
     Histogram,
@@ -22,7 +22,6 @@ from kmerit.association.cells import (
     take,
 )
 from kmerit.association.tests import Test
-from kmerit.index.kinship import is_frequent
 from kmerit.index.parts import Parts
 from kmerit.samples import Classes
 from kmerit.screening._batches import best_kmers, best_runs

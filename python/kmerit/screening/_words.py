@@ -3,9 +3,9 @@
 import numpy as np
 
 from kmerit import _core
+from kmerit._bits import is_frequent
 from kmerit.association.cells import Histogram, Settings, cell_keys, take
 from kmerit.index.building import Reads
-from kmerit.index.kinship import is_frequent
 from kmerit.resources.running import progress
 from kmerit.samples import Classes
 from kmerit.screening._screens import CellTable, Screen, as_objects

@@ -15,6 +15,7 @@ from kmerit._bits import (
     Values,
     blocks,
     expit,
+    is_frequent,
     logit,
     pack,
     presence,
@@ -44,8 +45,8 @@ class Pool:
         self.n_a, self.n_b = counts
         have, total = counts.sum(axis=0), self.total_a + self.total_b
         self.frequency: Floats = have / total
-        minor = np.minimum(have, total - have)
-        self.varying = np.flatnonzero((minor > 0) & (minor / total >= screening.min_frequency))
+        frequent = is_frequent(have, total, max(screening.min_frequency, 1 / total))
+        self.varying = np.flatnonzero(frequent)
         self._starts = np.cumsum([0, *map(len, parts)])
 
     def codata(self, ids: Indices, source: Any) -> Any:
