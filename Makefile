@@ -9,8 +9,10 @@ demo: build
 	$(BIN)/kmerit demo
 
 test: build
-	cargo test --release
-	$(BIN)/pytest
+	cargo test
+	$(BIN)/python -m mypy.stubtest kmerit._core
+	$(BIN)/pytest --doctest-modules --pyargs kmerit
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: build
 	cargo fmt --check
@@ -18,6 +20,7 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: build
 	$(BIN)/python benches/all.py

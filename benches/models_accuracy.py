@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 import kmerit
 from harness import DATA, cohort
+from kmerit._options.commands import TRAIN
 from kmerit.models._methods import fit
-from kmerit.models._options import Options
 from kmerit.models.problem import Problem
 
 LABELS = {
@@ -132,7 +132,7 @@ def gene_lists(draws=5, trained=60):
         lists = {"known": known, "random": rng.choice(others, len(known), replace=False).tolist()}
         # Below the public functions, one placing of the index on the reference serves all draws.
         problems = {
-            kind: Problem(index, None, ["ridge"], Options(genes=genes, **given))
+            kind: Problem(index, None, ["ridge"], TRAIN.options(genes=genes, **given))
             for kind, genes in lists.items()
         }
         for kind in ("no", *lists):

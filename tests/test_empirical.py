@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from kmerit import InputError, _core
-from kmerit.association.empirical import fit_prior
+from kmerit.association._empirical import fit_prior
 
 
 def simulate(seed, features, causal_prior, shape, totals):

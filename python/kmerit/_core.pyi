@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, final
+from typing import Any, Protocol, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -250,14 +250,14 @@ def place_features(contigs: Samples, features: Sequence[str], threads: int) -> N
 class Finder:
     """Features made of k-mers. A sample has one when it has at least half of its k-mers."""
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         runs: NDArray[np.uint8],
         features: NDArray[np.uint32],
         n_features: int,
         k: int,
         stranded: bool,
-    ) -> None:
+    ) -> Self:
         """`runs` is text with a line of bases for each entry of `features`."""
 
 def find_features(
@@ -286,7 +286,7 @@ def sum_bits(
 class BitLists:
     """Sparse rows of bits, in a form that is quicker to sum over."""
 
-    def __init__(self, rows: NDArray[np.uint64], threads: int) -> None: ...
+    def __new__(cls, rows: NDArray[np.uint64], threads: int) -> Self: ...
     def sums(self, columns: NDArray[np.float64], threads: int) -> NDArray[np.float64]:
         """As `sum_bits`."""
 

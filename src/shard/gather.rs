@@ -17,7 +17,7 @@ use super::sets;
 use super::spill::{Bin, Spill, lock};
 use crate::index::blocks::{self, Edges};
 use crate::index::{
-    Block, Builder, Dictionary, Feed, Index, Interval, Patterns, SampleFacts, Shape, Traced, text,
+    Block, Builder, Dictionary, Feed, Index, Interval, Patterns, SampleFacts, Traced, text,
 };
 use crate::input::{Packed, Records, Samples, Window};
 use crate::{Job, Result, refuse};

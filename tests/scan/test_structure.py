@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 
 import kmerit
 import plain
-from kmerit.association.tests import log10_tail
+from kmerit.association._adjusted import log10_tail
 from support import random_dna
 
 K, N = 15, 150

@@ -1,9 +1,8 @@
-"""Every screening statistic is a function of a feature's cell, its pair of counts.
+"""Cells: all that a feature's screening statistics depend on, such as its pair of counts.
 
-So features are counted per cell, and only the occupied cells are scored.
+Features are counted per cell, and only the occupied cells are scored.
 """
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,44 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Columns, Counts, Floats
-from kmerit._checks import fraction, one_of, whole
-from kmerit._errors import InputError
-from kmerit.samples import Classes
+from kmerit._bits import Columns, Floats, Indices
+from kmerit._options.screening import ScreenOptions
 
-Keys = NDArray[np.uint64]
+SURE = 0.95
+"""A feature passes when `p_causal` reaches this."""
 
-UNIFORM = (1.0, 1.0)
-
-_COUNT_BITS = 28
-MAX_CLASS_SIZE = 2**_COUNT_BITS - 1
-MAX_GROUPS = 2 ** (64 - 2 * _COUNT_BITS)
+SIGNIFICANT = 0.05
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The options that shape a ranking."""
+@dataclass(frozen=True, eq=False)
+class Priors(ScreenOptions):
+    """The options that turn a cell into a score."""
 
-    top: int = 1000
-    collapse: bool = False
-    min_frequency: float = 0.0
-    class_prior: float = 0.5
-    sought: float = 10.0
-    causal_prior: float | None = None
     prior: str = "uniform"
     threads: int = 1
-
-    def __post_init__(self) -> None:
-        whole("top", self.top)
-        fraction("min_frequency", self.min_frequency, 0.5)
-        fraction("class_prior", self.class_prior)
-        one_of("prior", self.prior, ("uniform", "empirical"))
-        if not 0 < self.sought < math.inf:
-            raise InputError(f"sought must be above 0, got {self.sought}.")
-        if self.causal_prior is not None and not 0 < self.causal_prior < 1:
-            raise InputError(f"causal_prior must lie between 0 and 1, got {self.causal_prior}.")
-        if self.causal_prior is not None and self.prior == "empirical":
-            raise InputError("--prior empirical estimates Q0 itself. Drop --causal-prior.")
 
     def q0(self, screened: float) -> float:
         """The prior probability that one of `screened` features is causal."""
@@ -77,45 +53,36 @@ class Histogram:
         return np.searchsorted(self.keys, keys)
 
 
-def cell_keys(n_a: Counts, n_b: Counts, groups: NDArray[np.intp] | None = None) -> Keys:
-    """One number per cell, which also holds the co-data group if there is one."""
-    keys = n_a.astype(np.uint64) << _COUNT_BITS | n_b
-    if groups is not None:
-        keys |= groups.astype(np.uint64) << 2 * _COUNT_BITS
-    return np.asarray(keys, dtype=np.uint64)
+@dataclass(frozen=True)
+class CellTable:
+    """The occupied cells of a screen, with the ranking's columns and the co-data group of each."""
 
+    histogram: Histogram
+    columns: Columns
+    groups: Indices
+    causal_priors: Floats
+    """Q0 for each co-data group."""
+    shape: tuple[float, ...]
 
-def cell_counts(keys: Keys) -> tuple[Counts, Counts]:
-    n_a, n_b = keys >> _COUNT_BITS & MAX_CLASS_SIZE, keys & MAX_CLASS_SIZE
-    return n_a.astype(np.uint32), n_b.astype(np.uint32)
+    def rows(self, keys: NDArray[Any]) -> Columns:
+        return take(self.columns, self.histogram.find(keys))
 
-
-def cell_groups(keys: Keys) -> NDArray[np.intp]:
-    return (keys >> 2 * _COUNT_BITS).astype(np.intp)
-
-
-def statistics(
-    n_a: Counts,
-    n_b: Counts,
-    classes: Classes,
-    causal_prior: float,
-    shape: tuple[float, float],
-    settings: Settings,
-) -> Columns:
-    """The ranking's columns from ``n_a`` to ``log10_p``."""
-    totals = classes.total_a, classes.total_b
-    counts = n_a.astype(np.float64), n_b.astype(np.float64)
-    scores = _core.score_cells(
-        *counts,
-        classes.total_a,
-        classes.total_b,
-        settings.class_prior,
-        causal_prior,
-        shape,
-        settings.threads,
-    )
-    log10_p = _core.fisher_cells(n_a, n_b, *totals, settings.threads)
-    return {"n_a": n_a, "n_b": n_b, **scores, "log10_p": log10_p}
+    def facts(self, group_names: list[str] | None = None) -> dict[str, Any]:
+        weights, priors = self.histogram.weights, self.causal_priors
+        sizes = np.bincount(self.groups, weights, len(priors))[: len(priors)]
+        groups = [
+            {"group": name, "screened": int(size), "causal_prior": float(prior)}
+            for name, size, prior in zip(group_names or [], sizes, priors, strict=False)
+            if size
+        ]
+        return {
+            "screened": int(weights.sum()),
+            "causal_prior": float(np.average(priors, weights=sizes) if groups else priors[0]),
+            **({"groups": groups} if groups else {}),
+            "prior_shape": list(self.shape),
+            "passing": int(weights[self.columns["p_causal"] >= SURE].sum()),
+            "significant": int(weights[self.columns["fdr"] <= SIGNIFICANT].sum()),
+        }
 
 
 def false_discovery_rate(log10_p: Floats, weights: Floats) -> Floats:

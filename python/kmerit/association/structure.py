@@ -1,47 +1,36 @@
 """From the structure options and the sample table to a fitted test."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._bits import Floats, Mask, pack
-from kmerit._checks import one_of, whole
 from kmerit._errors import InputError
+from kmerit._options.checks import names
+from kmerit._options.samples import CovariateOptions
+from kmerit._options.structure import StructureOptions
+from kmerit.association._adjusted import Adjustment, Fisher, Linear, Stratified
 from kmerit.association._null_models import NullModel, leading_components, least_squares, mixed
-from kmerit.association.tests import Fisher, Linear, Stratified, Test
+from kmerit.association.cells import Priors
+from kmerit.association.tests import Test, score_of
 from kmerit.index.kinship import check_kinship_size, kinship
 from kmerit.index.parts import Parts
-from kmerit.samples import Classes, Cohort
-
-# Fewer cannot reach a family-wise level of 0.05.
-MIN_PERMUTATIONS, MAX_PERMUTATIONS = 19, 100_000
-
-_NUMBER = re.compile(r"[+\-−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+from kmerit.samples import Cohort, Phenotype
+from kmerit.samples.covariates import Covariates
 
 
-@dataclass(frozen=True)
-class Structure:
+@dataclass(frozen=True, eq=False)
+class Structure(StructureOptions, CovariateOptions):
     """The options that allow for population structure."""
 
-    adjust: str | None = None
-    components: int = 10
-    strata: str | None = None
-    covariates: list[str] = field(default_factory=list)
-    permutations: int = 0
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.adjust is not None:
-            one_of("adjust", self.adjust, ("pcs", "lmm"))
-        whole("components", self.components, 1)
-        whole("seed", self.seed, 0, 2**64 - 1)
-        if self.permutations:
-            whole("permutations", self.permutations, MIN_PERMUTATIONS, MAX_PERMUTATIONS)
-        if self.strata and self.covariates and not self.adjust:
+        super().__post_init__()
+        if self.strata and self.covariate and not self.adjust:
             raise InputError(
                 "The Mantel-Haenszel test of --strata takes no --covariate. Add --adjust, or give "
                 "both columns as covariates."
@@ -49,22 +38,24 @@ class Structure:
 
     @property
     def adjusts(self) -> bool:
-        return bool(self.adjust or self.strata or self.covariates)
+        return bool(self.adjust or self.strata or self.covariate)
 
 
 class Design:
-    """One label with its strata and covariates, read and checked before any sequence is."""
+    """A phenotype with its strata and covariates, read and checked before any sequence is."""
 
-    def __init__(self, structure: Structure, cohort: Cohort, classes: Classes) -> None:
+    def __init__(self, structure: Structure, cohort: Cohort, classes: Phenotype) -> None:
         self.structure, self.classes = structure, classes
         self.notes: list[str] = []
-        labelled = classes.in_a | classes.in_b
-        self.tested = labelled.copy()
-        columns = [structure.strata] if structure.strata else []
-        for name in columns + structure.covariates:
-            self.tested &= np.array([cell is not None for cell in cohort.column(name)])
+        strata = cohort.column(structure.strata) if structure.strata else [""] * cohort.size
+        given, rows = (
+            names(structure.covariate),
+            classes.analysed & np.array([s is not None for s in strata]),
+        )
+        covariates = Covariates.read(cohort, given, rows, drop_missing=True)
+        self.tested = covariates.complete
         self.is_a = classes.in_a[self.tested]
-        if missing := np.count_nonzero(labelled & ~self.tested):
+        if missing := np.count_nonzero(classes.analysed & ~self.tested):
             self.notes.append(
                 f"The adjusted test leaves out {missing:,} samples with no stratum or covariate."
             )
@@ -72,36 +63,29 @@ class Design:
             raise InputError("One class has no sample with every stratum and covariate filled in.")
         if structure.adjust:
             check_kinship_size(len(self.is_a))
+        for column in covariates.columns:
+            if len(column.levels or ()) + 2 >= len(self.is_a):
+                raise InputError(
+                    f"Covariate {column.name!r} differs in nearly every sample. Drop it."
+                )
+            kind = "a number" if column.levels is None else f"{len(column.levels):,} categories"
+            self.notes.append(f"Covariate {column.name!r} is read as {kind}.")
+        self.covariates = covariates.values[self.tested]
         self.strata = np.zeros(len(self.is_a), dtype=np.intp)
-        blocks = [np.empty((len(self.is_a), 0))]
         if structure.strata:
-            self.strata = self._levels(cohort, structure.strata)
+            self.strata = np.unique(np.array(strata, object)[self.tested], return_inverse=True)[1]
             if structure.adjust:
-                blocks.append(_indicators(self.strata))
-        self.covariates = np.hstack(
-            blocks + [self._covariate(cohort, n) for n in structure.covariates]
-        )
+                self.covariates = np.hstack([_indicators(self.strata), self.covariates])
 
-    def _levels(self, cohort: Cohort, name: str) -> NDArray[np.intp]:
-        cells = np.array(cohort.column(name), dtype=object)[self.tested]
-        return np.unique(cells, return_inverse=True)[1]
+    def fit(self, index: Callable[[], Parts], priors: Priors) -> Test:
+        """The test. `index` is called only if kinship is needed."""
+        return Test(score_of(self.classes, priors), *self._adjustment(index, priors.threads))
 
-    def _covariate(self, cohort: Cohort, name: str) -> Floats:
-        cells = {cell for cell in cohort.column(name) if cell is not None}
-        # A stray word among numbers is refused, not taken as proof of categories.
-        if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
-            self.notes.append(f"Covariate {name!r} is read as a number.")
-            return cohort.numbers(name)[self.tested, np.newaxis]
-        levels = self._levels(cohort, name)
-        if levels.max() + 3 >= len(levels):
-            raise InputError(f"Covariate {name!r} differs in nearly every sample. Drop it.")
-        self.notes.append(f"Covariate {name!r} is read as {levels.max() + 1:,} categories.")
-        return _indicators(levels)
-
-    def fit(self, index: Callable[[], Parts], threads: int) -> tuple[Test | None, dict[str, Any]]:
-        """The test, if any is wanted, and facts for the summary."""
+    def _adjustment(
+        self, index: Callable[[], Parts], threads: int
+    ) -> tuple[Adjustment | None, dict[str, Any]]:
         structure = self.structure
-        if structure.adjust or structure.covariates:
+        if structure.adjust or structure.covariate:
             return self._linear(index, threads)
         if structure.strata:
             return self._stratified()
@@ -125,7 +109,7 @@ class Design:
         labels[:, self.tested] = self.is_a[self._orders()]
         return labels
 
-    def _stratified(self) -> tuple[Test, dict[str, Any]]:
+    def _stratified(self) -> tuple[Adjustment, dict[str, Any]]:
         labels, strata = pack(self._labels()), []
         for stratum in range(self.strata.max() + 1):
             members = self.tested.copy()
@@ -139,7 +123,9 @@ class Design:
             )
         return Stratified(strata), {"test": "mantel-haenszel", "strata": len(strata)}
 
-    def _linear(self, index: Callable[[], Parts], threads: int) -> tuple[Test, dict[str, Any]]:
+    def _linear(
+        self, index: Callable[[], Parts], threads: int
+    ) -> tuple[Adjustment, dict[str, Any]]:
         from threadpoolctl import threadpool_limits
 
         adjust, labels = self.structure.adjust, self.is_a.astype(np.float64)

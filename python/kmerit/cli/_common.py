@@ -99,7 +99,7 @@ def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:
         raise click.UsageError(
             f"Got {len(inputs)} inputs; give at most two. For many files, give their folder."
         )
-    if not inputs and not options.get("samples"):
+    if not inputs and not options.get("samples") and not options.get("matrix"):
         raise click.UsageError("Give one or two inputs, or a table with --samples.")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import kmerit
+from kmerit._options.commands import INDEX
 from kmerit.cli._common import Run
 from kmerit.cli._options import options
 
@@ -13,8 +14,7 @@ from kmerit.cli._options import options
 @click.argument("inputs", nargs=-1)
 @click.option("-o", "--output", metavar="FILE.kmi", required=True, help="The index to write.")
 @click.option("--append", is_flag=True, help="Add the samples to the index that -o names.")
-@click.option("--shard", metavar="I/N", help="Keep share I of N of the k-mers, for `kmerit merge`.")
-@options("samples k stranded READS summary quiet SCALING")
+@options(INDEX, "quiet")
 def command(inputs: tuple[str, ...], append: bool, **given: Any) -> None:
     """Index samples once, to scan them for any label.
 

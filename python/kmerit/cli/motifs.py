@@ -5,22 +5,14 @@ from typing import Any
 import click
 
 import kmerit
+from kmerit._options.commands import MOTIFS
 from kmerit.cli._common import Run, check_inputs
 from kmerit.cli._options import options
 
 
 @click.command()
 @click.argument("inputs", nargs=-1)
-@options("CLASSES match_background stranded top")
-@click.option(
-    "--max-p",
-    metavar="X",
-    type=float,
-    help="Largest held-out p-value to report; 1 for every matrix tried. [default: 0.01]",
-)
-@click.option("--meme", metavar="FILE", help="Write the matrices in MEME format.")
-@click.option("--homer", metavar="FILE", help="Write the matrices in HOMER format.")
-@options("bed output summary report quiet threads seed")
+@options(MOTIFS, "output quiet")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Build motifs whose sites are commoner in class A.
 

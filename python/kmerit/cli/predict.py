@@ -5,27 +5,15 @@ from typing import Any
 import click
 
 import kmerit
+from kmerit._options.commands import PREDICT
 from kmerit.cli._common import Run
-from kmerit.cli._model_options import matrix, prevalence, stop_at
 from kmerit.cli._options import options
 
 
 @click.command()
 @click.argument("model")
 @click.argument("sequences", nargs=-1)
-@options("samples")
-@matrix
-@click.option(
-    "--per-file/--per-record",
-    default=None,
-    help="Whether a file is one sample, or each record is. [default: as in training]",
-)
-@prevalence
-@stop_at
-@click.option(
-    "--contributions", metavar="FILE", help="bayes: write what each feature added for each sample."
-)
-@options("READS output summary quiet threads")
+@options(PREDICT, "output quiet")
 def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
     """Classify new samples with a trained model.
 

@@ -5,18 +5,14 @@ from typing import Any
 import click
 
 import kmerit
+from kmerit._options.commands import SCAN
 from kmerit.cli._common import Run, check_inputs, preloading_polars
 from kmerit.cli._options import options
 
 
 @click.command()
 @click.argument("inputs", nargs=-1)
-@options(
-    "CLASSES match_background k features stranded only min_frequency",
-    "top collapse class_prior sought causal_prior prior codata codata_column genes",
-    "adjust components strata covariate permutations reference gff EXTENTS READS",
-    "output summary report fasta bed quiet SCALING seed",
-)
+@options(SCAN, "output quiet")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Rank the features that tell two classes apart.
 

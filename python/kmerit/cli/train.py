@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import kmerit
-from kmerit.cli._common import Run, show
-from kmerit.cli._model_options import METHOD, check_training_inputs, training
+from kmerit._options.commands import TRAIN
+from kmerit.cli._common import Run, check_inputs, show
 from kmerit.cli._options import options
 
 _SHOWN_FEATURES = 30
@@ -14,10 +14,8 @@ _SHOWN_FEATURES = 30
 
 @click.command()
 @click.argument("inputs", nargs=-1)
-@click.option("--method", type=METHOD, help="[default: bayes]")
 @click.option("-o", "--output", metavar="MODEL.kmm", required=True, help="Save the model here.")
-@training
-@options("summary report quiet SCALING seed")
+@options(TRAIN, "quiet")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
     """Fit a classifier and save it.
 
@@ -29,7 +27,7 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     INPUTS is as for scan. It prints the multipliers learned from co-data, or else the model's
     first 30 features.
     """
-    check_training_inputs(inputs, given)
+    check_inputs(inputs, given)
     if given["output"] == "-":
         raise click.UsageError("A model is saved to a file. Name one with -o.")
     run = Run(given, table=False)

@@ -15,12 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from kmerit._bits import Floats
 from kmerit._errors import InputError
+from kmerit._options.index import MAX_THREADS
 from kmerit.codata._forest_terms import as_term
 from kmerit.codata._forest_trees import Forest, ForestMatrix, Trees, grow
 from kmerit.codata._forest_weights import CURVE_SCHEMA, check_size, fit_split_rates
 from kmerit.codata._sources import read_sources
 from kmerit.codata._validation import check_classes, check_features, column_names
-from kmerit.resources.running import MAX_THREADS, thread_count
+from kmerit.resources.running import thread_count
 
 _GAMMAS = (1 / 3, 2 / 3, 0.9, 1.0, 1.1, 1.2, 1.3)
 _MAX_TREES = 1_000_000
@@ -236,7 +237,7 @@ class CoDataForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def _threads(self) -> int:
         if self.n_jobs is None:
             return thread_count(None)
-        if not _is_count(self.n_jobs, -MAX_THREADS, MAX_THREADS) or self.n_jobs == 0:
+        if not _is_count(self.n_jobs, -MAX_THREADS) or self.n_jobs == 0:
             raise InputError(
                 f"n_jobs must be None, -1 or from 1 to {MAX_THREADS}, got {self.n_jobs!r}."
             )

@@ -5,17 +5,19 @@ from typing import Any
 import polars as pl
 
 from kmerit import _core
-from kmerit._checks import Names, fraction, names, whole
 from kmerit._errors import InputError
-from kmerit.files.output import check_output
-from kmerit.files.summary import Summary, SummaryTarget, deliver
+from kmerit._options import Options
+from kmerit._options.checks import names, whole
+from kmerit._options.commands import MOTIFS
+from kmerit.files.output import check_files
+from kmerit.files.summary import Summary, deliver
 from kmerit.files.writing import PathLike, replacing
 from kmerit.index.building import is_saved_index
 from kmerit.motifs.formats import bed_text, homer_text, meme_text
 from kmerit.motifs.table import motif_table, site_table, with_details
 from kmerit.resources.running import progress, thread_count
 from kmerit.samples import Classes, Cohort, load_cohort
-from kmerit.samples.background import check_background, check_seed, matched, shuffled
+from kmerit.samples.background import check_background, matched, shuffled
 
 MAX_MOTIFS = 100
 MAX_LENGTH = 100_000
@@ -23,63 +25,18 @@ MAX_BASES = 1_000_000_000
 NO_SEQUENCES = "An index holds too little to build motifs. Give the sequences instead."
 
 
-def find_motifs(
-    a: Any = None,
-    b: Any = None,
-    *,
-    samples: Any = None,
-    label: Names = None,
-    positive: object = None,
-    negative: object = None,
-    top: int = 5,
-    max_p: float = 0.01,
-    stranded: bool = False,
-    match_background: bool = False,
-    details: bool = False,
-    meme: PathLike | None = None,
-    homer: PathLike | None = None,
-    bed: PathLike | None = None,
-    summary: SummaryTarget = None,
-    report: PathLike | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-) -> pl.DataFrame:
+@MOTIFS
+def find_motifs(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFrame:
     """Find position weight matrices whose sites are commoner in class A than in class B.
 
     Each matrix is fitted to three quarters of the samples and tested on the rest. Its sites are
-    then erased, and the search repeats until `top` motifs pass or two in a row fail.
+    then erased, and the search repeats until `top` motifs pass or two in a row fail. `top` is
+    at most 100, which 0 also means.
 
     Parameters
     ----------
     a, b : path, list of str, dict or DataFrame, optional
         Classes A and B, as for `scan`. Given alone, `a` is compared with its own shuffle.
-    samples : path or DataFrame, optional
-        A sample table.
-    label : str, optional
-        The table's column of classes.
-    positive, negative : optional
-        The values of `label` that are class A and class B.
-    top : int, default=5
-        The most motifs to report, up to 100. 0 means 100.
-    max_p : float, default=0.01
-        The largest held-out p-value that passes. 1 reports every matrix tried.
-    stranded : bool, default=False
-        Read only the given strand, as for RNA.
-    match_background : bool, default=False
-        Leave samples out until the classes agree in GC content and length.
-    details : bool, default=False
-        Add the nested columns ``matrix`` and ``sites``, which TSV and CSV cannot hold.
-    meme, homer : path, optional
-        Files to write the matrices to.
-    bed : path, optional
-        A file to write the sites in class A to.
-    summary : path or dict, optional
-        A JSON file to write, or a dict to fill.
-    report : path, optional
-        An HTML page of plots to write. It needs the extra ``report``.
-    seed : int, default=0
-        Fixes the shuffle, the matching and the held-out samples.
-    threads : int, optional
 
     Returns
     -------
@@ -87,25 +44,24 @@ def find_motifs(
         One row per motif, in the order found: ``motif``, ``consensus``, ``width``, ``n_a``,
         ``n_b``, ``score``, ``held_out_n_a``, ``held_out_n_b`` and ``log10_p``.
     """
-    if report is not None:
+    if options.report is not None:
         from kmerit.report.motif_page import MotifPage
 
-        page = MotifPage(report, find_motifs, locals())
-    top, max_p = whole("top", top, 0, MAX_MOTIFS), fraction("max_p", max_p)
-    if len(names(label)) > 1:
+        page = MotifPage(MOTIFS, a, b, options)
+    top, threads = whole("top", options.top, 0, MAX_MOTIFS), thread_count(options.threads)
+    if len(names(options.label)) > 1:
         raise InputError("Motifs are found for one --label at a time. Run once for each.")
-    check_seed(seed)
-    threads = thread_count(threads)
-    for path in (meme, homer, bed, None if isinstance(summary, dict) else summary):
-        check_output(path, table=False)
+    check_files(options.meme, options.homer, options.bed, options.summary)
 
-    cohort = _load(a, b, samples, seed, threads)
-    classes = cohort.classes(next(iter(names(label)), None), positive, negative)
+    cohort = _load(a, b, options.sample_table, options.seed, threads)
+    [classes] = cohort.phenotypes(options)
     labelled = classes.in_a | classes.in_b
     cohort, in_a = cohort.select(labelled), classes.in_a[labelled]
     _check_size(_sequences(cohort), threads)
-    if match_background:
-        kept_a, kept_b = matched(_sequences(cohort), in_a, ~in_a, seed=seed, threads=threads)
+    if options.match_background:
+        kept_a, kept_b = matched(
+            _sequences(cohort), in_a, ~in_a, seed=options.seed, threads=threads
+        )
         cohort, in_a = cohort.select(kept_a | kept_b), in_a[kept_a | kept_b]
     elif cohort.source is None:
         check_background(_sequences(cohort), in_a, ~in_a, threads=threads)
@@ -116,9 +72,9 @@ def find_motifs(
             in_a.tolist(),
             range(cohort.size) if cohort.source is None else cohort.source.tolist(),
             top=top or MAX_MOTIFS,
-            max_p=max_p,
-            stranded=stranded,
-            seed=seed,
+            max_p=options.max_p,
+            stranded=options.stranded,
+            seed=options.seed,
             threads=threads,
             progress=advance,
         )
@@ -126,22 +82,24 @@ def find_motifs(
     named = {f"motif_{number}": motif for number, motif in enumerate(found.motifs, 1)}
     totals = int(in_a.sum()), int((~in_a).sum())
     sites = {}
-    if details or bed is not None or report is not None:
+    if options.details or options.bed is not None or options.report is not None:
         lengths = _sequences(cohort).lengths(MAX_LENGTH, threads)
         sites = {name: site_table(m, cohort.names, in_a, lengths) for name, m in named.items()}
-    if meme is not None:
-        _write(meme_text(named, found.background, found.tried, stranded=stranded), meme)
-    if homer is not None:
-        _write(homer_text(named, totals), homer)
-    if bed is not None:
-        _write(bed_text(sites), bed)
-    options = {"stranded": stranded, "max_p": max_p, "seed": seed}
-    facts = options | _summarise(found, cohort, classes, totals, max_p)
+    if options.meme is not None:
+        _write(
+            meme_text(named, found.background, found.tried, stranded=options.stranded), options.meme
+        )
+    if options.homer is not None:
+        _write(homer_text(named, totals), options.homer)
+    if options.bed is not None:
+        _write(bed_text(sites), options.bed)
+    facts: Summary = {"stranded": options.stranded, "max_p": options.max_p, "seed": options.seed}
+    facts |= _summarise(found, cohort, classes, totals, options.max_p)
     table = motif_table(named)
-    if report is not None:
+    if options.report is not None:
         page.write(with_details(table, found.motifs, list(sites.values())), facts)
-    deliver(facts, summary)
-    return with_details(table, found.motifs, list(sites.values())) if details else table
+    deliver(facts, options.summary)
+    return with_details(table, found.motifs, list(sites.values())) if options.details else table
 
 
 def _load(a: Any, b: Any, samples: Any, seed: int, threads: int) -> Cohort:

@@ -5,7 +5,7 @@ over the pieces of each feature. None of them uses a label.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError, warn
+from kmerit._options import Options
 from kmerit.features._dna_pieces import Pieces, Runs, Words
 from kmerit.features.families import parse
 from kmerit.files.text import quoted, some
@@ -104,6 +105,11 @@ class DnaCodata:
         self.columns = [f"{name}:{kind}" if kind else name for name, kind in self._kinds.items()]
         self._runs: Runs | None = None
         self._known: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, options: Options, columns: list[str] | None, stranded: bool) -> Self:
+        where = {"reference": options.reference, "gff": options.gff, "genes": options.genes}
+        return cls(options.codata, columns, **where, stranded=stranded, threads=options.threads)
 
     def of_words(
         self, spellings: Sequence[str], families: Sequence[str], frequency: Floats

@@ -1,8 +1,7 @@
 """The searched feature families, and the presence of any feature by its spelling."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,44 +9,11 @@ from numpy.typing import NDArray
 
 from kmerit import _core
 from kmerit._bits import least_count
-from kmerit._checks import fraction, whole
-from kmerit._errors import InputError
+from kmerit._options import checked
+from kmerit._options.features import Extents
 from kmerit.resources.running import thread_count
 
-SEARCHED = ("gapped", "iupac", "anchored", "pairs")
-
 PAIR_LENGTH = 6
-
-
-@dataclass(frozen=True)
-class Extents:
-    """How far each family reaches. A search checks the limits of its own family's extents.
-
-    Attributes
-    ----------
-    max_length, max_degenerate
-        ``iupac``: the most letters in a word, and the most that are not A, C, G or T.
-    gapped_bases, gapped_span
-        ``gapped``: this many bases within this many letters.
-    half_length, max_spacer
-        ``gapped`` also: two halves of this many bases, up to this many letters apart.
-    anchored_length, anchored_ranges
-        ``anchored``: the most bases in a word, and the numbers of starts in a range.
-    """
-
-    max_length: int = 12
-    max_degenerate: int = 1
-    gapped_bases: int = 6
-    gapped_span: int = 10
-    half_length: int = 3
-    max_spacer: int = 20
-    anchored_length: int = 6
-    anchored_ranges: tuple[int, ...] = (1, 3, 7)
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            check = _whole_set if field.name == "anchored_ranges" else whole
-            object.__setattr__(self, field.name, check(field.name, getattr(self, field.name)))
 
 
 @dataclass(frozen=True)
@@ -105,24 +71,21 @@ def search(
     """
     if not len(in_a) == len(in_b) == len(sequences) or np.any(in_a & in_b):
         raise ValueError("in_a and in_b must be disjoint masks over the samples.")
-    if not 0 < sought < math.inf:
-        raise InputError(f"sought must be above 0, got {sought}.")
-    min_frequency = fraction("min_frequency", min_frequency, 0.5)
     rows = [np.flatnonzero(mask).tolist() for mask in (in_a, in_b)]
     found = _core.search_family(
         sequences,
         family,
         rows,
-        _whole_set("k", PAIR_LENGTH if k is None else k),
+        [PAIR_LENGTH] if k is None else k,
         stranded,
         extents or Extents(),
-        whole("top", top),
+        checked("top", top),
         class_prior,
-        sought,
+        checked("sought", sought),
         causal_prior,
         shape,
-        least_count(min_frequency, sum(map(len, rows))),
-        None if budget is None else whole("budget", budget, least=1),
+        least_count(checked("min_frequency", min_frequency), sum(map(len, rows))),
+        checked("budget", budget),
         thread_count(threads),
     )
     return [Found(**values) for values in found]
@@ -145,10 +108,3 @@ def presence(
     Returns one row of bits per feature: sample i is bit ``i % 64`` of word ``i // 64``.
     """
     return _core.feature_presence(sequences, list(features), stranded, thread_count(threads))
-
-
-def _whole_set(name: str, values: int | Sequence[int]) -> tuple[int, ...]:
-    distinct = {whole(name, value) for value in np.ravel(values).tolist()}
-    if not distinct:
-        raise InputError(f"{name} needs at least one value.")
-    return tuple(sorted(distinct))

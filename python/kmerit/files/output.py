@@ -50,6 +50,12 @@ def check_output(path: PathLike | None, *, table: bool = True) -> None:
         raise InputError(f"{path}: cannot write in {target.parent}. Choose another folder.")
 
 
+def check_files(*targets: PathLike | dict[str, Any] | None) -> None:
+    """`check_output` for files of any ending. A dict is one that the caller wants filled."""
+    for target in targets:
+        check_output(None if isinstance(target, dict) else target, table=False)
+
+
 def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
     """Refuse to write one file twice, or over an input."""
     uses = {os.path.realpath(path): "an input" for path in inputs if os.path.isfile(path)}

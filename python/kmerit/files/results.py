@@ -4,12 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from kmerit.files.output import check_output, write_frame
+from kmerit._options.models import TableTarget
+from kmerit.files.output import check_files, check_output, write_frame
 from kmerit.files.summary import SummaryTarget
-from kmerit.files.writing import PathLike
-
-TableTarget = PathLike | dict[str, Any] | None
-"""A file to write, or a dict to fill with columns."""
 
 
 def frame(columns: dict[str, Any]) -> pl.DataFrame:
@@ -33,7 +30,7 @@ def records(table: pl.DataFrame) -> dict[str, list[Any]]:
 def check_targets(table: TableTarget, summary: SummaryTarget) -> None:
     """Refuse, before the work, files that cannot be written."""
     check_output(None if isinstance(table, dict) else table)
-    check_output(None if isinstance(summary, dict) else summary, table=False)
+    check_files(summary)
 
 
 def deliver_table(columns: dict[str, Any], target: TableTarget) -> None:

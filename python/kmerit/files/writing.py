@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from kmerit._errors import InputError
-
-PathLike = str | os.PathLike[str]
+from kmerit._options.checks import PathLike as PathLike
 
 
 @contextmanager

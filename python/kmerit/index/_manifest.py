@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from kmerit import _core
-from kmerit._checks import whole
 from kmerit._errors import InputError
+from kmerit._options.checks import whole
 from kmerit.files.stored import require, require_types
 from kmerit.files.writing import PathLike, replacing
 

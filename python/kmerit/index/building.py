@@ -2,21 +2,20 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from kmerit import _core
-from kmerit._checks import whole
 from kmerit._errors import warn
+from kmerit._options.index import ReadOptions
 from kmerit.files.writing import PathLike
 from kmerit.index._manifest import MAGIC, WHOLE, Manifest, Shard, is_manifest
 from kmerit.index._spilling import Scratch, index_bins
 from kmerit.index.parts import REBUILD, HeldParts, Parts, StoredParts
 from kmerit.resources.budget import threads_within
-from kmerit.resources.options import Resources as Resources
+from kmerit.resources.options import Resources
 from kmerit.resources.running import progress
-
-MAX_QUALITY = 93
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,11 @@ class Reads:
     min_depth: int | None = None
 
     def __post_init__(self) -> None:
-        whole("min_quality", self.min_quality, 0, MAX_QUALITY)
-        if self.min_depth is not None:
-            whole("min_depth", self.min_depth, 1, 2**32 - 1)
+        ReadOptions(self.min_quality, self.min_depth)
+
+    @classmethod
+    def of(cls, given: ReadOptions) -> Self:
+        return cls(given.min_quality or 0, given.min_depth)
 
 
 def build_parts(

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit._checks import Lengths, lengths
 from kmerit._errors import InputError
-from kmerit.index.building import Reads, Resources, build_parts, is_saved_index, open_parts
+from kmerit._options import Options
+from kmerit._options.checks import Lengths, lengths
+from kmerit.index.building import Reads, build_parts, is_saved_index, open_parts
 from kmerit.index.parts import Parts
+from kmerit.resources.options import Resources
 from kmerit.samples import Cohort, load_cohort
 from kmerit.samples.background import shuffled
 
@@ -41,9 +43,9 @@ class Inputs:
         """Resolve the option ``k``."""
         if self.saved is None:
             return [LONG_K if self.are_long else SHORT_K] if k is None else lengths(k)
-        if k is not None and lengths(k) != [self.saved.k]:
+        if k is not None and (other := [n for n in lengths(k) if n != self.saved.k]):
             raise InputError(
-                f"The index was built with k = {self.saved.k}, not {k}. Drop -k, or build "
+                f"The index was built with k = {self.saved.k}, not {other[0]}. Drop -k, or build "
                 "another index."
             )
         return [self.saved.k]
@@ -79,17 +81,9 @@ def saved_parts(source: Any, resources: Resources) -> Parts | None:
     return parts.using(resources) if isinstance(parts, Parts) else None
 
 
-def open_cohort(
-    a: Any = None,
-    b: Any = None,
-    *,
-    samples: Any = None,
-    seed: int = 0,
-    reads: Reads | None = None,
-    resources: Resources | None = None,
-) -> Inputs:
+def open_cohort(a: Any, b: Any, options: Options) -> Inputs:
     """Read any form of INPUTS. One input with no table gets its own shuffle as class B."""
-    reads, resources = reads or Reads(), resources or Resources()
+    reads, resources = Reads.of(options), Resources.of(options)
     threads = resources.n_threads
     saved = saved_parts(a, resources)
     if b is not None and (saved is not None or is_saved_index(b)):
@@ -98,7 +92,11 @@ def open_cohort(
         raise InputError(
             "--min-quality and --min-depth apply when reads are indexed. Give them to kmerit index."
         )
-    cohort = load_cohort(a if saved is None else saved, b, samples=samples, threads=threads)
+    cohort = load_cohort(
+        a if saved is None else saved, b, samples=options.sample_table, threads=threads
+    )
     if b is None and cohort.table is None and cohort.sequences is not None:
-        cohort = cohort.with_background(shuffled(cohort.sequences, seed=seed, threads=threads))
+        cohort = cohort.with_background(
+            shuffled(cohort.sequences, seed=options.seed, threads=threads)
+        )
     return Inputs(cohort, saved, reads, resources)

@@ -10,16 +10,19 @@ import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Mask, unpack
-from kmerit._checks import fraction, one_of
 from kmerit._errors import InputError
+from kmerit._options import Options, checked
+from kmerit._options.checks import one_of
+from kmerit._options.commands import INDEX
 from kmerit.files.output import check_output
 from kmerit.files.summary import SummaryTarget, deliver
 from kmerit.files.writing import PathLike
 from kmerit.index._manifest import WHOLE, Shard, merged
-from kmerit.index.building import Reads, Resources, build_parts, depth_notes, open_parts
+from kmerit.index.building import Reads, build_parts, depth_notes, open_parts
 from kmerit.index.inputs import Inputs, median_is_long, saved_parts
 from kmerit.index.lookup import look_up
 from kmerit.index.parts import Parts, StoredParts
+from kmerit.resources.options import Resources
 from kmerit.resources.running import thread_count
 from kmerit.samples import load_unlabelled, read_list
 
@@ -39,52 +42,21 @@ class Index:
         self._parts = _parts
 
     @classmethod
-    def build(
-        cls,
-        *inputs: Any,
-        samples: Any = None,
-        k: int | None = None,
-        stranded: bool = False,
-        min_quality: int = 0,
-        min_depth: int | None = None,
-        append: Index | PathLike | None = None,
-        shard: str | tuple[int, int] | None = None,
-        summary: SummaryTarget = None,
-        threads: int | None = None,
-        memory: str | int | None = None,
-        temp_dir: PathLike | None = None,
-        scheduler: str | None = None,
-        client: Any = None,
-    ) -> Index:
+    @INDEX
+    def build(cls, *inputs: Any, append: Index | PathLike | None = None, options: Options) -> Index:
         """Index samples.
 
         Parameters
         ----------
         *inputs : path, list, dict or DataFrame
             A folder or several files, each file a sample; or one FASTA, each record a sample.
-        samples : path or DataFrame, optional
-            A sample table. Alone, its ``path`` column gives the files; with inputs, it picks
-            among their samples.
-        k : int, optional
-            From 1 to 63. By default 31 if the median sample has 5,000 bases or more, else 8.
-        stranded : bool, default=False
-            Keep a k-mer apart from its reverse complement.
-        min_quality, min_depth : int, optional
-            For read sets, as in `kmerit.scan`.
+            A sample table then picks among their samples.
         append : Index or path, optional
             An index whose samples come first. It is left as it is, and its files are not read.
             If its samples are genomes, a lone file is one sample.
-        shard : str or (int, int), optional
-            ``"2/8"`` or ``(2, 8)`` keeps the second of eight shares of the k-mers. Save all eight,
-            then `merge` them.
-        summary : path or dict, optional
-            A JSON file to write, or a dict to fill.
-        threads, memory, temp_dir, scheduler, client : optional
-            As in `kmerit.scan`.
         """
-        reads = Reads(min_quality, min_depth)
-        resources = Resources(threads, memory, temp_dir, scheduler, client)
-        base, share = None, None if shard is None else Shard.parse(shard)
+        reads, resources = Reads.of(options), Resources.of(options)
+        base, share = None, None if options.shard is None else Shard.parse(options.shard)
         if append is not None:
             base = saved_parts(append, resources) or open_parts(str(append), resources)
             if share is None and base.shard != WHOLE:
@@ -93,13 +65,13 @@ class Index:
                 raise InputError(f"The index is shard {base.shard}, not {share}. Drop --shard.")
         cohort = load_unlabelled(
             inputs,
-            samples=samples,
-            threads=threads,
+            samples=options.sample_table,
+            threads=options.threads,
             per_file=True if base is not None and median_is_long(base.sample_letters()) else None,
         )
         assert cohort.sequences is not None
         given = Inputs(cohort, base, reads, resources)
-        length, *others = given.lengths(k)
+        length, *others = given.lengths(options.k)
         if others:
             raise InputError("An index holds one k. Build one for each length.")
         if base is not None and (again := set(base.samples).intersection(cohort.names)):
@@ -107,10 +79,10 @@ class Index:
                 f"Sample {min(again)!r} is in the index already ({len(again):,} such in all). "
                 "Append only new samples."
             )
-        stranded = given.strandedness(stranded)
+        stranded = given.strandedness(options.stranded)
         index = cls(build_parts(cohort.sequences, length, stranded, reads, resources, base, share))
-        if summary is not None:
-            deliver(index._summary(), summary)
+        if options.summary is not None:
+            deliver(index._summary(), options.summary)
         return index
 
     @classmethod
@@ -253,8 +225,7 @@ class Index:
         from kmerit.index._export import FORMATS, export
 
         one_of("format", format, FORMATS)
-        if min_frequency is not None:
-            fraction("min_frequency", min_frequency, 0.5)
+        checked("min_frequency", min_frequency)
         check_output(path, table=False)
         export(self._parts, path, format, min_frequency, collapse, thread_count(threads))
 

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from kmerit import _core
 from kmerit._bits import Floats, Indices, Mask, blocks, expit, pack
 from kmerit._errors import InputError
+from kmerit._options.models import StopAt
 from kmerit.codata.solvers import check_classes, check_features
 from kmerit.models import _sequential
-from kmerit.models.settings import Settings, StopAt, decision, job_threads
+from kmerit.models.settings import Settings, decision, job_threads
 from kmerit.screening.pool import Pool
 from kmerit.screening.settings import Screening
 
@@ -90,8 +91,15 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the features and their log odds."""
         threads = job_threads(self.n_jobs)
-        settings = Settings(self.select, self.plain_sum, None, self.random_state, threads)
-        screening = Screening(self.class_prior, self.sought, self.causal_prior, 0.0, threads)
+        settings = Settings(
+            select=self.select, plain_sum=self.plain_sum, seed=self.random_state, threads=threads
+        )
+        screening = Screening(
+            class_prior=self.class_prior,
+            sought=self.sought,
+            causal_prior=self.causal_prior,
+            threads=threads,
+        )
         decision(self.prevalence, self.stop_at)
         X = self._checked(X, reset=True)
         n, p = X.shape

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._checks import check_probability
 from kmerit._errors import InputError
+from kmerit._options.checks import probability
 from kmerit.files.stored import has_type, require, require_types
 from kmerit.files.writing import PathLike, replacing
 from kmerit.index.building import Reads
@@ -119,7 +119,7 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
     require(all(isinstance(table, dict) for table in header["tables"].values()))
     require(all(isinstance(each, np.ndarray) for each in counts.values()))
     _require_fitting(reader)
-    check_probability("frequency", float(header["frequency"]))
+    probability("frequency", float(header["frequency"]))
     columns = {**reader.columns(), **rule.columns(), **counts}
     require(all(len(each) == len(reader) for each in columns.values()))
     if isinstance(rule, LinearRule):

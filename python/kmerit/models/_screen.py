@@ -9,16 +9,17 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit import _core
-from kmerit._checks import Lengths, Names, whole
 from kmerit._errors import InputError
+from kmerit._options import Options
+from kmerit._options.checks import Lengths, Names
 from kmerit.codata.solvers import check_classes
-from kmerit.features.families import Extents
 from kmerit.files.results import frame
-from kmerit.index.building import Reads, Resources
+from kmerit.index.building import Reads
 from kmerit.index.inputs import Inputs
 from kmerit.models._readers import Data
 from kmerit.models._sources import dna_source, reader
 from kmerit.models.settings import job_threads
+from kmerit.resources.options import Resources
 from kmerit.samples import Cohort, is_frame, load_unlabelled
 from kmerit.screening.settings import Screening
 
@@ -81,14 +82,13 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Screen the sequences X for the two classes of y."""
-        top, threads = whole("top", self.top), job_threads(self.n_jobs)
-        priors = self.class_prior, self.sought, self.causal_prior
-        screening = Screening(*priors, self.min_frequency, threads)
+        top, threads = self.top, job_threads(self.n_jobs)
+        options = Options(**{name: v for name, v in self.get_params().items() if name != "n_jobs"})
+        screening = Screening.of(options, threads=threads)
         sequences = _sequences(X, threads)
         in_a = check_classes(y, len(sequences))[1] == 1
         inputs = Inputs(Cohort(sequences, len(sequences)), None, Reads(), Resources(threads))
-        words = self.features, self.k, self.stranded, Extents(), None
-        source = dna_source(inputs, np.ones_like(in_a), *words, screening)
+        source = dna_source(inputs, np.ones_like(in_a), options, screening)
         pool = source.pool(in_a, ~in_a, top)
         ids = pool.best(top or None)
         self._reader = reader(source, pool, ids)

@@ -1,15 +1,14 @@
 """Where a model's features come from: the patterns of an index, screened words, or a matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Indices, Mask, pack
-from kmerit._checks import Lengths, Names, lengths, names, one_of
-from kmerit._errors import InputError
-from kmerit.features.families import SEARCHED, Extents
+from kmerit._options import Options
+from kmerit.features.choice import Features
 from kmerit.index.inputs import LONG_SAMPLE, Inputs
 from kmerit.index.parts import Parts
 from kmerit.models._readers import (
@@ -26,8 +25,6 @@ from kmerit.screening.index_pool import IndexPool
 from kmerit.screening.pool import Pool
 from kmerit.screening.settings import Screening
 from kmerit.screening.word_pool import WordPool, WordSource
-
-_FAMILIES = ("exact", *SEARCHED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,44 +73,24 @@ def reader(source: Source, pool: Pool, ids: Indices) -> Reader:
         return Columns.of([source.matrix.features[i] for i in ids], values, binary=True)
     if isinstance(source, WordSource):
         assert isinstance(pool, WordPool)
-        return Words(source.stranded, *pool.words(ids), source.lengths)
+        return Words(source.features.stranded, *pool.words(ids), source.lengths)
     assert isinstance(pool, IndexPool)
     (runs, owners), index = pool.runs(ids), source.index
     return Kmers(index.k, index.stranded, as_text(runs), owners, *pool.markers(), source.lengths)
 
 
-def dna_source(
-    inputs: Inputs,
-    labelled: Mask,
-    features: Names,
-    k: Lengths | None,
-    stranded: bool,
-    extents: Extents,
-    budget: int | None,
-    screening: Screening,
-) -> DnaSource:
-    """Resolve the options about features. One k of ``exact`` alone needs no screen."""
-    sequences, stranded = inputs.cohort.sequences, inputs.strandedness(stranded)
-    word_lengths, rows = inputs.lengths(k), np.flatnonzero(labelled)
-    given = [name.strip() for item in names(features) for name in item.split(",")]
-    families = sorted({one_of("features", name, _FAMILIES) for name in given}, key=_FAMILIES.index)
-    if not families:
-        families = ["exact"]
-        if sequences is not None and k is None and not inputs.are_long:
-            letters = sequences.lengths(LONG_SAMPLE, screening.threads)[rows]
-            families += ["gapped"] if np.ptp(letters) else ["gapped", "anchored"]
-    by_index = families == ["exact"] and len(word_lengths) == 1
-    if sequences is None and not by_index:
-        raise InputError(
-            "An index holds exact k-mers only. Drop --features, or give the sequences themselves."
-        )
-    familiar = None
+def dna_source(inputs: Inputs, labelled: Mask, options: Options, screening: Screening) -> DnaSource:
+    """Settle the options about features. One k of ``exact`` alone needs no screen."""
+    sequences, rows = inputs.cohort.sequences, np.flatnonzero(labelled)
+    features, familiar = Features.of(inputs, options), None
     if sequences is not None and not inputs.are_long:
+        if not options.features and options.k is None:
+            letters = sequences.lengths(LONG_SAMPLE, screening.threads)[rows]
+            more = ["gapped"] if np.ptp(letters) else ["gapped", "anchored"]
+            features = replace(features, families=["exact", *more])
         bases = count_bases(sequences, rows, screening.threads)
         familiar = [max(1, int(np.quantile(bases, 0.01)) // 2), 2 * int(bases.max())]
-    if by_index:
-        return IndexSource(inputs.index(word_lengths[0], stranded), screening, familiar)
-    pair_k = None if k is None else lengths(k)
-    return WordSource(
-        inputs, families, word_lengths, pair_k, stranded, extents, budget, screening, familiar
-    )
+    if features.families == ["exact"] and len(features.lengths) == 1:
+        index = inputs.index(features.lengths[0], features.stranded)
+        return IndexSource(index, screening, familiar)
+    return WordSource(inputs, features, screening, familiar)

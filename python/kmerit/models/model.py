@@ -1,7 +1,6 @@
 """A trained model."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,15 +9,18 @@ import polars as pl
 
 from kmerit._bits import Floats, Indices, Mask, Values, expit
 from kmerit._errors import InputError, warn
-from kmerit.files.results import TableTarget, check_targets, deliver_table, frame
-from kmerit.files.summary import Summary, SummaryTarget, deliver
+from kmerit._options import Options
+from kmerit._options.commands import PREDICT
+from kmerit.files.results import check_targets, deliver_table, frame
+from kmerit.files.summary import Summary, deliver
 from kmerit.files.writing import PathLike
-from kmerit.index.building import Reads, Resources, is_saved_index
+from kmerit.index.building import Reads, is_saved_index
 from kmerit.index.inputs import saved_parts
 from kmerit.models._file import read_model, write_model
 from kmerit.models._readers import Columns, Data, Matrix, Reader
 from kmerit.models._rules import LogOddsRule, Rule, apply
-from kmerit.models.settings import Decision, StopAt, decision
+from kmerit.models.settings import Decision
+from kmerit.resources.options import Resources
 from kmerit.resources.running import progress, thread_count
 from kmerit.samples import (
     Cohort,
@@ -28,7 +30,7 @@ from kmerit.samples import (
     load_unlabelled,
     read_matrix,
 )
-from kmerit.samples.covariates import Covariate, covariate_values
+from kmerit.samples.covariates import Covariate, Covariates
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,42 +95,18 @@ class Model:
         """Write the model. A file that is there already stays whole until the new one is."""
         write_model(vars(self), path)
 
-    def predict(
-        self,
-        *inputs: Any,
-        samples: Any = None,
-        matrix: Any = None,
-        per_file: bool | None = None,
-        prevalence: float | None = None,
-        stop_at: StopAt = None,
-        min_quality: int | None = None,
-        min_depth: int | None = None,
-        contributions: TableTarget = None,
-        summary: SummaryTarget = None,
-        threads: int | None = None,
-    ) -> pl.DataFrame:
+    @PREDICT
+    def predict(self, *inputs: Any, options: Options) -> pl.DataFrame:
         """Classify new samples. It warns of any that look nothing like the training set.
+
+        `contributions` has a row for each feature that each sample used: ``sample``, ``step``,
+        ``feature``, ``present``, ``contribution``, and ``log_odds`` so far.
 
         Parameters
         ----------
         *inputs : path, list, dict, DataFrame or Index
-            Assemblies, read sets, records, folders of them, or one index.
-        samples : path or DataFrame, optional
-            A sample table. Alone, its ``path`` column gives the files; with inputs, it picks
-            among their samples. It holds the covariates, if the model has any.
-        matrix : path or DataFrame, optional
-            For a model trained on a matrix. Columns are matched by name.
-        per_file : bool, optional
-            Whether a file is one sample, or each of its records is. By default as in training.
-        prevalence, stop_at, min_quality, min_depth : optional
-            Replace the values given to `kmerit.train`.
-        contributions : path or dict, optional
-            For ``bayes``: a table to write, or a dict of columns to fill, with a row for each
-            feature that each sample used: ``sample``, ``step``, ``feature``, ``present``,
-            ``contribution``, and ``log_odds`` so far.
-        summary : path or dict, optional
-            A JSON file to write, or a dict to fill.
-        threads : int, optional
+            Assemblies, read sets, records, folders of them, or one index. A sample table picks
+            among them, and holds the covariates if the model has any.
 
         Returns
         -------
@@ -136,11 +114,11 @@ class Model:
             ``sample``, ``log_odds`` and ``probability`` of class A, ``prediction``,
             ``features_used`` and ``familiar``.
         """
-        model = self._with_options(prevalence, stop_at, min_quality, min_depth)
-        check_targets(contributions, summary)
+        model, contributions = self._with_options(options), options.contributions
+        check_targets(contributions, options.summary)
         if contributions is not None and not isinstance(self._rule, LogOddsRule):
             raise InputError(f"Contributions are for --method bayes, and this is {self.method}.")
-        cohort, data, rows = model._open(inputs, samples, matrix, per_file, thread_count(threads))
+        cohort, data, rows = model._open(inputs, options)
         outcome = model._apply(cohort, data, rows)
         names = [name for name, used in zip(cohort.names, rows, strict=True) if used]
         if contributions is not None:
@@ -155,39 +133,28 @@ class Model:
                 f"{len(names) - called:,} {self.classes[1]}."
             ],
         }
-        deliver(facts, summary)
+        deliver(facts, options.summary)
         columns = {"sample": names, **verdicts(outcome.log_odds, self.classes)}
         return frame({**columns, "features_used": outcome.used, "familiar": outcome.familiar})
 
-    def _with_options(
-        self,
-        prevalence: float | None,
-        stop_at: StopAt,
-        min_quality: int | None,
-        min_depth: int | None,
-    ) -> "Model":
+    def _with_options(self, options: Options) -> "Model":
         """The same model, with the options that are not None replaced."""
-        if stop_at is not None and self.method != "bayes":
+        if options.stop_at is not None and self.method != "bayes":
             raise InputError(f"--stop-at is for --method bayes, and this model is {self.method}.")
 
-        def updated(old: Any, new: Mapping[str, Any]) -> Any:
+        def updated(old: Any) -> Any:
+            new = {name: getattr(options, name) for name in vars(old)}
             return replace(old, **{name: value for name, value in new.items() if value is not None})
 
-        return replace(
-            self,
-            _decision=updated(self._decision, vars(decision(prevalence, stop_at))),
-            _reads=updated(self._reads, {"min_quality": min_quality, "min_depth": min_depth}),
-        )
+        return replace(self, _decision=updated(self._decision), _reads=updated(self._reads))
 
-    def _open(
-        self,
-        inputs: tuple[Any, ...],
-        samples: Any,
-        matrix: Any,
-        per_file: bool | None,
-        threads: int,
-    ) -> tuple[Cohort, Data, Mask]:
+    def _open(self, inputs: tuple[Any, ...], options: Options) -> tuple[Cohort, Data, Mask]:
         """The samples, their data, and which of them to classify."""
+        samples, matrix, threads = (
+            options.sample_table,
+            options.matrix,
+            thread_count(options.threads),
+        )
         if isinstance(self._reader, Columns) and matrix is None:
             if len(inputs) != 1 or _names_dna(inputs[0]):
                 raise InputError("This model was trained on a matrix. Give one with --matrix.")
@@ -197,7 +164,7 @@ class Model:
         index = saved_parts(next(iter(inputs)), Resources(threads)) if len(inputs) == 1 else None
         table = None if matrix is None else Matrix(*read_matrix(matrix))
         if index is None and table is None:
-            per_file = self._per_file if per_file is None else per_file
+            per_file = self._per_file if options.per_file is None else options.per_file
             cohort = load_unlabelled(inputs, samples=samples, threads=threads, per_file=per_file)
         else:
             cohort = load_cohort(table or index, samples=samples, threads=threads)
@@ -210,7 +177,7 @@ class Model:
     def _apply(self, cohort: Cohort, data: Data, rows: Mask) -> Outcome:
         """Classify the samples where `rows` is true, and warn of the unfamiliar."""
         samples = np.flatnonzero(rows)
-        covariates = covariate_values(self._covariates, cohort, rows)[samples]
+        covariates = Covariates.of(self._covariates, cohort, rows).values[samples]
         kept = len(self._reader) if isinstance(self._rule, LogOddsRule) else 0
         batches, done = [], 0
         with progress("Predicting", len(samples)) as report:

@@ -8,19 +8,30 @@ import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Indices, Mask
-from kmerit._checks import names, one_of
 from kmerit._errors import InputError
-from kmerit.index.building import Reads, Resources
+from kmerit._options import Options
+from kmerit._options.checks import names
+from kmerit._options.models import METHODS
+from kmerit.index.building import Reads
 from kmerit.index.inputs import Inputs, open_cohort
 from kmerit.models._folds import MIN_TRAINED, can_train
-from kmerit.models._options import Options
 from kmerit.models._readers import Matrix
 from kmerit.models._sources import IndexSource, MatrixSource, Source, dna_source
 from kmerit.models.fitting import Task
-from kmerit.models.settings import METHODS, Settings, decision
+from kmerit.models.settings import Settings, decision
+from kmerit.resources.options import Resources
 from kmerit.samples import Classes, load_cohort, read_matrix
-from kmerit.samples.covariates import Covariate, covariate_values
+from kmerit.samples.covariates import Covariates
 from kmerit.screening.settings import Screening
+
+_MAX_LEVELS = 100
+_TAKERS = {
+    "plain_sum stop_at": ("bayes",),
+    "select": ("bayes", "ridge", "enet"),
+    "covariate": ("ridge", "enet"),
+    "eb_method": ("ridge",),
+    "CODATA REFERENCE": METHODS[1:],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +43,15 @@ class Opened:
 
 
 def open_samples(a: Any, b: Any, options: Options) -> Opened:
-    reads = Reads(options.min_quality or 0, options.min_depth)
-    resources = Resources(
-        options.threads, options.memory, options.temp_dir, options.scheduler, options.client
-    )
     if options.matrix is None:
-        inputs = open_cohort(
-            a, b, samples=options.samples, seed=options.seed, reads=reads, resources=resources
-        )
-        return Opened(inputs, None)
+        return Opened(open_cohort(a, b, options), None)
+    reads, resources = Reads.of(options), Resources.of(options)
     if a is not None or b is not None:
         raise InputError("Give sequences or a matrix, not both.")
     if options.samples is None:
         raise InputError("A matrix takes its classes from a table. Give --samples and --label.")
     matrix = Matrix(*read_matrix(options.matrix))
-    cohort = load_cohort(matrix, samples=options.samples, threads=options.threads)
+    cohort = load_cohort(matrix, samples=options.sample_table, threads=options.threads)
     return Opened(Inputs(cohort, None, reads, resources), matrix)
 
 
@@ -57,23 +62,28 @@ def one_label(options: Options) -> str | None:
     return labels[0] if labels else None
 
 
+def _check_methods(options: Options, methods: list[str]) -> None:
+    """Refuse options that none of `methods` takes, or that the kind of input does not."""
+    for name, takers in _TAKERS.items():
+        if not set(methods) & set(takers):
+            options.refuse(name, f"is for --method {' or '.join(takers)}")
+    if not set(methods) <= set(_TAKERS["covariate"]):
+        options.refuse("covariate", "is for --method ridge or enet only")
+    if options.matrix is not None:
+        options.refuse("KMERS FAMILIES READS REFERENCE genes", "is for DNA, not a matrix")
+        if "bayes" not in methods:
+            options.refuse("SCREEN", "is for the screen, which on a matrix only bayes uses")
+
+
 class Problem:
     """Everything that the fits of one command share. Cheap checks come before the indexing."""
 
     def __init__(self, a: Any, b: Any, methods: list[str], options: Options) -> None:
-        options.check_methods([one_of("method", method, METHODS) for method in methods])
+        _check_methods(options, methods)
         self.options, self.decision = options, decision(options.prevalence, options.stop_at)
         threads = Resources(options.threads).n_threads
-        self.settings = Settings(
-            options.select, options.plain_sum, options.eb_method, options.seed, threads
-        )
-        self._screening = Screening(
-            options.class_prior,
-            options.sought,
-            options.causal_prior,
-            options.min_frequency,
-            threads,
-        )
+        self.settings = Settings.of(options, threads=threads)
+        self._screening = Screening.of(options, threads=threads)
         label, opened = one_label(options), open_samples(a, b, options)
         self.inputs, self._matrix, self.cohort = opened.inputs, opened.matrix, opened.inputs.cohort
         classes = self.classes = self.cohort.classes(label, options.positive, options.negative)
@@ -83,12 +93,18 @@ class Problem:
                 f"Training needs at least {MIN_TRAINED} samples of each class, and there are "
                 f"{classes.total_a} {classes.name_a} and {classes.total_b} {classes.name_b}."
             )
-        self.covariates = [
-            Covariate.of(self.cohort, name, self.labelled) for name in names(options.covariate)
-        ]
-        if any(self._is_label(covariate.name) for covariate in self.covariates):
-            raise InputError(f"{classes.label!r} is the label, so it cannot be a covariate too.")
-        self._covariate_values = covariate_values(self.covariates, self.cohort, self.labelled)
+        given = names(options.covariate)
+        self.covariates = Covariates.read(self.cohort, given, self.labelled, drop_missing=False)
+        for column in self.covariates.columns:
+            if self._is_label(column.name):
+                raise InputError(
+                    f"{classes.label!r} is the label, so it cannot be a covariate too."
+                )
+            if len(column.levels or ()) > _MAX_LEVELS:
+                raise InputError(
+                    f"Covariate {column.name!r} has {len(column.terms) + 1:,} categories, and the "
+                    f"limit is {_MAX_LEVELS}. Merge the rare ones."
+                )
         self._codata, self.codata_columns = self._read_codata()
 
     @property
@@ -114,9 +130,7 @@ class Problem:
     def source(self) -> Source:
         if self._matrix is not None:
             return MatrixSource(self._matrix, self._screening)
-        options = self.options
-        features = options.features, options.k, options.stranded, options.extents, options.budget
-        return dna_source(self.inputs, self.labelled, *features, self._screening)
+        return dna_source(self.inputs, self.labelled, self.options, self._screening)
 
     def task(self, train: Mask, units: Indices, *, codata: bool) -> Task:
         return Task(
@@ -124,7 +138,7 @@ class Problem:
             self.classes.in_a & train,
             self.classes.in_b & train,
             units,
-            self._covariate_values,
+            self.covariates.values,
             self._codata if codata else None,
             self.codata_columns,
             self.settings,
@@ -140,7 +154,8 @@ class Problem:
             if isinstance(source, IndexSource):
                 families, k, stranded = ["exact"], [source.index.k], source.index.stranded
             else:
-                families, k, stranded = source.families, source.k, source.stranded
+                chosen = source.features
+                families, k, stranded = chosen.families, chosen.lengths, chosen.stranded
             facts |= {"families": families, "k": k, "stranded": stranded}
             span = f"{k[0]}" if len(k) == 1 else f"{k[0]} to {k[-1]}"
             kinds = [f"exact (k = {span})" if name == "exact" else name for name in families]
@@ -166,15 +181,7 @@ class Problem:
         if self._matrix is None:
             from kmerit.features.dna_codata import DnaCodata
 
-            dna = DnaCodata(
-                codata=options.codata,
-                columns=columns,
-                reference=options.reference,
-                gff=options.gff,
-                genes=options.genes,
-                stranded=self.inputs.strandedness(options.stranded),
-                threads=self.settings.threads,
-            )
+            dna = DnaCodata.of(options, columns, self.inputs.strandedness(options.stranded))
             return dna, dna.columns
         if options.codata is None:
             raise InputError("--codata-column needs a table. Give one with --codata.")

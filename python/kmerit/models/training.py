@@ -17,8 +17,8 @@ def train_model(problem: Problem, method: str) -> tuple[Model, Fitted]:
     facts = problem.facts()
     facts |= {"method": method, "n_features": len(reader), **fitted.facts, **tables}
     facts["notes"].append(f"Trained {method} with {len(reader):,} feature(s).")
-    if isinstance(fitted.rule, LinearRule) and problem.covariates:
-        terms = [term for covariate in problem.covariates for term in covariate.terms]
+    if isinstance(fitted.rule, LinearRule) and problem.covariates.columns:
+        terms = problem.covariates.terms
         facts["covariates"] = dict(zip(terms, fitted.rule.effects.tolist(), strict=True))
     if "gamma" in facts and facts["gamma"] is None:
         facts["notes"].append("The co-data did not help, so the ordinary forest is kept.")
@@ -32,7 +32,7 @@ def train_model(problem: Problem, method: str) -> tuple[Model, Fitted]:
         fitted.rule,
         classes.total_a / (classes.total_a + classes.total_b),
         problem.decision,
-        problem.covariates,
+        problem.covariates.columns,
         problem.inputs.reads,
         problem.per_file,
         fitted.counts,

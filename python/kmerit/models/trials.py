@@ -8,12 +8,12 @@ import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Floats, Indices
-from kmerit._checks import whole
 from kmerit._errors import InputError
+from kmerit._options import Options
+from kmerit._options.checks import whole
 from kmerit.files.summary import Summary
 from kmerit.models._folds import MIN_TRAINED, can_train, deal, read_folds
 from kmerit.models._methods import fit
-from kmerit.models._options import CODATA, FEATURES, SCREEN, Options
 from kmerit.models._readers import Data
 from kmerit.models._rules import apply
 from kmerit.models.model import Model, verdicts
@@ -119,11 +119,9 @@ def _folds(
 
 
 def validate(model: Model, a: Any, b: Any, options: Options) -> Trial:
-    fixed = f"{FEATURES} {SCREEN} {CODATA} plain_sum select covariate eb_method"
+    fixed = "KMERS FAMILIES SCREEN CODATA REFERENCE FIT COVARIATES"
     options.refuse(fixed, "is for training, and --model is trained already")
-    model = model._with_options(
-        options.prevalence, options.stop_at, options.min_quality, options.min_depth
-    )
+    model = model._with_options(options)
     opened = open_samples(a, b, options)
     inputs, cohort = opened.inputs, opened.inputs.cohort
     classes = _test_classes(model, cohort, options)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from kmerit.models.settings import StopAt, decision
+from kmerit._options.models import StopAt
+from kmerit.models.settings import decision
 from kmerit.report._drawing import (
     COLOUR_A,
     COLOUR_B,

@@ -1,11 +1,10 @@
 """One self-contained HTML page: notes, plots, tables and the run's settings."""
 
 import base64
-import inspect
 import io
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
@@ -17,8 +16,9 @@ from matplotlib.figure import Figure
 
 from kmerit import _core
 from kmerit._errors import Caveats, InputError
+from kmerit._options import Options, Takes
 from kmerit.files.output import check_output
-from kmerit.files.writing import PathLike, replacing
+from kmerit.files.writing import replacing
 from kmerit.report._drawing import shortened
 from kmerit.report._tables import Table
 
@@ -66,14 +66,10 @@ def page_style() -> Iterator[None]:
 
 
 class Page:
-    """A page to be written to `path`. Make it before the work, so that a refusal comes first.
+    """The page that ``report`` names. Make it before the work, so that a refusal comes first."""
 
-    `given` holds the arguments of `function`, and may hold more.
-    """
-
-    def __init__(
-        self, path: PathLike, function: Callable[..., Any], given: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, command: Takes, a: Any, b: Any, options: Options) -> None:
+        path = options.report
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"report must be the name of a file to write, got {path!r}.")
         # The ending also keeps `--report A.fa B.fa` from writing over an input.
@@ -83,11 +79,12 @@ class Page:
         self._path, self._caveats = path, Caveats()
         self._chosen: dict[str, str] = {}
         self._defaults: dict[str, str] = {}
-        for name, parameter in inspect.signature(function).parameters.items():
-            value = given.get(name, parameter.default)
+        given = {"a": a, "b": b, **options.given}
+        for name, default in {"a": None, "b": None, **command.defaults}.items():
+            value = given.get(name, default)
             if name not in _UNLISTED and value is not None:
                 text = _setting(value, is_input=name in _INPUTS)
-                home = self._defaults if text == _setting(parameter.default) else self._chosen
+                home = self._defaults if text == _setting(default) else self._chosen
                 home[_INPUTS.get(name, name.replace("_", "-"))] = text
 
     def _write(

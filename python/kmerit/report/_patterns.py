@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from kmerit._bits import Bits, Floats, Mask, unpack
 from kmerit._errors import InputError
+from kmerit._options import Options
 from kmerit.files.writing import PathLike
 from kmerit.index.inputs import open_cohort
 from kmerit.index.lookup import look_up
@@ -51,7 +52,7 @@ def plot_patterns(
     -------
     matplotlib.figure.Figure
     """
-    inputs = open_cohort(index, samples=samples)
+    inputs = open_cohort(index, None, Options(samples=samples))
     if inputs.saved is None:
         raise InputError("Patterns are read from an index. Make one with kmerit.Index.build.")
     classes = inputs.cohort.classes(label, positive, negative)

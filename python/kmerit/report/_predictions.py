@@ -10,8 +10,8 @@ from matplotlib.ticker import PercentFormatter
 
 from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError
+from kmerit._options.models import METHODS
 from kmerit.models.metrics import auroc
-from kmerit.models.settings import METHODS
 from kmerit.report._drawing import GUIDE, SERIES, literal, new_axes, new_figure
 from kmerit.report._rows import Rows, TableLike
 

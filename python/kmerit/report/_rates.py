@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from kmerit._bits import Floats
-from kmerit.association.cells import Histogram, cell_counts
+from kmerit.association.cells import Histogram
+from kmerit.association.classes import cell_counts
 from kmerit.files.summary import Summary
 from kmerit.report._drawing import (
     COLOUR_A,

@@ -19,7 +19,7 @@ from kmerit.report._rates import draw_rates
 from kmerit.report._reference import draw_reference, placed
 from kmerit.report._rows import Rows
 from kmerit.report._tables import Table
-from kmerit.screening.merging import Outcome
+from kmerit.screening.hits import Hits
 
 _PLOTTED_LABELS = 8
 _COLOURED_ROWS = 1000
@@ -36,15 +36,15 @@ class ScanPage(Page):
         self,
         ranking: pl.DataFrame,
         summary: Summary,
-        outcomes: list[Outcome],
+        found: list[Hits],
         inputs: Inputs,
         genome: Genome | None,
     ) -> None:
         everything, sections, start = Rows.of(ranking), [], 0
-        for number, (outcome, facts) in enumerate(zip(outcomes, summary["labels"], strict=True)):
+        for number, (hits, facts) in enumerate(zip(found, summary["labels"], strict=True)):
             rows = everything.take(slice(start, start + facts["rows"]))
             start += len(rows)
-            section = Section(facts["label"] if len(outcomes) > 1 else None)
+            section = Section(facts["label"] if len(found) > 1 else None)
             sections.append(section)
             if not len(rows):
                 section.parts.append("The ranking has no rows, so there is nothing to plot.")
@@ -55,9 +55,9 @@ class ScanPage(Page):
                 continue
             if genome is not None:
                 section.parts.append(_reference(rows, facts, genome))
-            section.parts += [_rates(rows, facts, outcome), _qq(facts, outcome)]
-            section.parts.append(_patterns(rows, outcome, inputs, summary))
-        label = outcomes[0].classes.label if len(outcomes) == 1 else None
+            section.parts += [_rates(rows, facts, hits), _qq(facts, hits)]
+            section.parts.append(_patterns(rows, hits, inputs, summary))
+        label = found[0].phenotype.label if len(found) == 1 else None
         self._write("scan", label, summary["notes"], sections)
 
 
@@ -83,8 +83,8 @@ def _reference(rows: Rows, facts: Summary, genome: Genome) -> Plot | str:
     )
 
 
-def _rates(rows: Rows, facts: Summary, outcome: Outcome) -> Plot:
-    cells = [screen.cells.histogram for screen in outcome.screens if screen.cells]
+def _rates(rows: Rows, facts: Summary, hits: Hits) -> Plot:
+    cells = [screen.cells.histogram for screen in hits.screens if screen.cells]
     total = Histogram.total(cells) if any(len(each.keys) for each in cells) else None
     return Plot.of(
         "How common each feature is in each class",
@@ -94,8 +94,8 @@ def _rates(rows: Rows, facts: Summary, outcome: Outcome) -> Plot:
     )
 
 
-def _qq(facts: Summary, outcome: Outcome) -> Plot | str:
-    if not (series := list(_all_tests(outcome))):
+def _qq(facts: Summary, hits: Hits) -> Plot | str:
+    if not (series := list(_all_tests(hits))):
         return "There is no QQ plot: a search finds the best features without testing the rest."
     return Plot.of(
         "QQ plot",
@@ -107,35 +107,35 @@ def _qq(facts: Summary, outcome: Outcome) -> Plot | str:
     )
 
 
-def _all_tests(outcome: Outcome) -> Iterator[Tests]:
-    tables = [screen.cells for screen in outcome.screens if screen.cells]
+def _all_tests(hits: Hits) -> Iterator[Tests]:
+    tables = [screen.cells for screen in hits.screens if screen.cells]
     plain = [Histogram.of(table.columns["log10_p"], table.histogram.weights) for table in tables]
-    adjusted = [screen.tested for screen in outcome.screens if screen.tested]
+    adjusted = [screen.tested for screen in hits.screens if screen.tested]
     for name, parts in (("Fisher's test", plain), ("Adjusted", adjusted)):
         if total := sum(part.weights.sum() for part in parts):
             yield Tests(name, Histogram.total(parts), total)
 
 
-def _patterns(rows: Rows, outcome: Outcome, inputs: Inputs, summary: Summary) -> Plot | str:
+def _patterns(rows: Rows, hits: Hits, inputs: Inputs, summary: Summary) -> Plot | str:
     rows = rows.take(slice(SEARCHED_ROWS))
-    if (bits := _pattern_bits(rows, outcome, inputs, summary)) is None:
+    if (bits := _pattern_bits(rows, hits, inputs, summary)) is None:
         return "To plot which samples have the top features, use --collapse or scan a saved index."
     return Plot.of(
         "Which samples have the top features",
-        draw_patterns(rows, bits, outcome.classes, inputs.cohort.names),
+        draw_patterns(rows, bits, hits.phenotype, inputs.cohort.names),
         "Each column is a sample, coloured where it has the feature. Like samples stand together. "
         "A row with just the same samples as a better one is left out. Rows that look alike are "
         "inherited together or overlap, and are not separate evidence.",
     )
 
 
-def _pattern_bits(rows: Rows, outcome: Outcome, inputs: Inputs, summary: Summary) -> Bits | None:
+def _pattern_bits(rows: Rows, hits: Hits, inputs: Inputs, summary: Summary) -> Bits | None:
     """Each row's samples, unless finding them would mean reading genomes or read sets again."""
     features, threads = rows.cells("feature"), inputs.resources.n_threads
     if summary["collapse"]:
         keys = {
             feature: key
-            for screen in outcome.screens
+            for screen in hits.screens
             for feature, key in zip(screen.rows["feature"], screen.rows["pattern"], strict=True)
         }
         return np.stack([np.frombuffer(keys[feature], dtype=np.uint64) for feature in features])
@@ -147,6 +147,6 @@ def _pattern_bits(rows: Rows, outcome: Outcome, inputs: Inputs, summary: Summary
         inputs.cohort.sequences, features, stranded=summary["stranded"], threads=threads
     )
     # The scan filters read sets by quality and depth, and this look does not.
-    labelled = pack(outcome.classes.in_a | outcome.classes.in_b)
+    labelled = pack(hits.phenotype.analysed)
     counts = np.bitwise_count(bits & labelled).sum(axis=1)
     return bits if np.array_equal(counts, rows["n_a"] + rows["n_b"]) else None

@@ -1,9 +1,10 @@
 """The options that say how work runs. No result depends on them."""
 
 import os
-from typing import Any
+from typing import Any, Self
 
 from kmerit._errors import InputError
+from kmerit._options.index import ScalingOptions
 from kmerit.files.writing import PathLike
 from kmerit.resources.budget import Budget
 from kmerit.resources.cluster import Cluster, OwnThreads
@@ -26,6 +27,10 @@ class Resources:
             raise InputError(f"{temp_dir}: --temp-dir must be a folder that you can write in.")
         self.cluster = None if scheduler is None and client is None else Cluster(scheduler, client)
         self.budget = Budget.of(memory)
+
+    @classmethod
+    def of(cls, given: ScalingOptions) -> Self:
+        return cls(given.threads, given.memory, given.temp_dir, given.scheduler, given.client)
 
     @property
     def n_threads(self) -> int:

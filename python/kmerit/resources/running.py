@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
-from kmerit._errors import InputError
-
-MAX_THREADS = 1024
+from kmerit._options import checked
 
 Progress = Callable[[int], None]
 """Takes the number of steps done so far."""
@@ -26,9 +24,7 @@ def thread_count(threads: int | None) -> int:
             if hasattr(os, "sched_getaffinity")
             else os.cpu_count() or 1
         )
-    if not 1 <= threads <= MAX_THREADS:
-        raise InputError(f"threads must be from 1 to {MAX_THREADS}, got {threads}.")
-    return threads
+    return checked("threads", threads)
 
 
 @contextmanager

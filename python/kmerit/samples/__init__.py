@@ -2,7 +2,7 @@
 
 from kmerit.samples._cohort import Cohort
 from kmerit.samples._folders import has_sequence_ending
-from kmerit.samples._labels import Classes, is_missing
+from kmerit.samples._labels import Classes, Phenotype, is_missing
 from kmerit.samples._lists import read_list
 from kmerit.samples._loading import load_cohort, load_unlabelled
 from kmerit.samples._matrix import read_matrix
@@ -13,6 +13,7 @@ from kmerit.samples._table import Table
 __all__ = [
     "Classes",
     "Cohort",
+    "Phenotype",
     "Table",
     "has_sequence_ending",
     "is_frame",

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmerit import _core
 from kmerit._errors import InputError
+from kmerit._options.checks import names
+from kmerit._options.samples import LabelOptions
 from kmerit.files.text import quoted, some
-from kmerit.samples._labels import Classes, choose_sides
+from kmerit.samples._labels import Classes, Phenotype, choose_sides
 from kmerit.samples._sheet import Sheet
 from kmerit.samples._table import Table
 
@@ -71,6 +73,11 @@ class Cohort:
         sheet = self._sheet_for(name)
         values = sheet.table.numbers(name)[sheet.telling_rows(name)]
         return np.append(values, np.nan)[self._entries]
+
+    def phenotypes(self, given: LabelOptions) -> list[Phenotype]:
+        """One for each label."""
+        labels: Sequence[str | None] = names(given.label) or (None,)
+        return [self.classes(label, given.positive, given.negative) for label in labels]
 
     def classes(
         self, label: str | None = None, positive: object = None, negative: object = None

@@ -60,6 +60,14 @@ class Classes:
     def total_b(self) -> int:
         return int(np.count_nonzero(self.in_b))
 
+    @property
+    def analysed(self) -> NDArray[np.bool_]:
+        return self.in_a | self.in_b
+
+
+Phenotype = Classes
+"""What features are screened for: a `label`, the `analysed` samples and their values."""
+
 
 @dataclass(frozen=True)
 class Side:

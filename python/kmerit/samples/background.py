@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from kmerit import _core
 from kmerit._bits import Floats, Mask
-from kmerit._checks import whole
 from kmerit._errors import InputError, warn
+from kmerit._options import checked
 
 # A word's presence correlates with GC content or length by up to about 0.4, and a word needs
 # about 4 standard errors to lead a ranking.
@@ -25,14 +25,9 @@ MAX_BINS = 1024
 CLASS_RATIOS = 2.0 ** np.linspace(-10, 10, 161)
 
 
-def check_seed(seed: int) -> None:
-    whole("seed", seed, 0, 2**64 - 1)
-
-
 def shuffled(sequences: _core.Samples, *, seed: int, threads: int) -> _core.Samples:
     """Shuffle each sample once, keeping its dinucleotide counts. Names gain ``_shuffled``."""
-    check_seed(seed)
-    return _core.shuffle_samples(sequences, seed, threads)
+    return _core.shuffle_samples(sequences, checked("seed", seed), threads)
 
 
 def check_background(sequences: _core.Samples, in_a: Mask, in_b: Mask, *, threads: int) -> None:
@@ -75,12 +70,11 @@ def matched(
     Samples are binned by both, and every bin keeps the same ratio of A to B. The bins of a
     quantity are halved for as long as the classes differ in its mean or its spread.
     """
-    check_seed(seed)
     rows = np.flatnonzero(in_a | in_b)
     gc, length = _composition(sequences, rows, threads)
     quantities = gc, np.log1p(length)
     is_a = in_a[rows]
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(checked("seed", seed))
     kept = np.ones(len(rows), dtype=np.bool_)
     bins = np.ones(2, dtype=np.int64)
     while True:

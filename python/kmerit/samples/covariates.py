@@ -1,4 +1,4 @@
-"""Columns of the sample table that enter a linear model unpenalised."""
+"""Columns of the sample table that a test or a model adjusts for."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,6 @@ import numpy as np
 from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError
 from kmerit.samples import Cohort
-
-_MAX_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,7 @@ class Covariate:
         # A stray word among numbers is a slip that `values` reports, not a sign of categories.
         if 2 * sum(_looks_numeric(cell) for cell in cells) > len(cells):
             return cls(name, None)
-        levels = sorted({cell.casefold() for cell in cells})
-        if len(levels) > _MAX_LEVELS:
-            raise InputError(
-                f"Covariate {name!r} has {len(levels):,} categories, and the limit is "
-                f"{_MAX_LEVELS}. Merge the rare ones."
-            )
-        return cls(name, levels)
+        return cls(name, sorted({cell.casefold() for cell in cells}))
 
     @property
     def terms(self) -> list[str]:
@@ -63,10 +55,30 @@ class Covariate:
         return np.asarray(folded[:, None] == np.array(self.levels[1:], str), dtype=np.float64)
 
 
-def covariate_values(covariates: list[Covariate], cohort: Cohort, rows: Mask) -> Floats:
-    """The columns of all `covariates`, side by side."""
-    columns = (covariate.values(cohort, rows) for covariate in covariates)
-    return np.hstack([np.empty((cohort.size, 0)), *columns])
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Named columns of numbers, a row for every sample. Only the `complete` rows have values."""
+
+    columns: list[Covariate]
+    values: Floats
+    complete: Mask
+
+    @classmethod
+    def read(cls, cohort: Cohort, names: list[str], rows: Mask, *, drop_missing: bool) -> Self:
+        """A sample of `rows` that lacks a value is dropped, or else refused."""
+        for name in names if drop_missing else []:
+            rows = rows & np.array([cell is not None for cell in cohort.column(name)])
+        return cls.of([Covariate.of(cohort, name, rows) for name in names], cohort, rows)
+
+    @classmethod
+    def of(cls, columns: list[Covariate], cohort: Cohort, rows: Mask) -> Self:
+        """The values of columns whose categories are known already, as a model's are."""
+        blocks = (column.values(cohort, rows) for column in columns)
+        return cls(columns, np.hstack([np.empty((cohort.size, 0)), *blocks]), rows)
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for column in self.columns for term in column.terms]
 
 
 def _looks_numeric(cell: str) -> bool:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Columns, Floats, Ids, Mask
 from kmerit._errors import InputError
+from kmerit.association.tests import sort_key
 from kmerit.index.parts import SPARE_SHARE, Parts
 
 Rank = Callable[[_core.Index], Columns]
@@ -108,7 +109,7 @@ class _Best:
         self._kept.append(rows)
         if self._top:
             rows = self.rows()
-            keys = list(zip(_order(rows).tolist(), rows["feature"].tolist(), strict=True))
+            keys = list(zip(sort_key(rows).tolist(), rows["feature"].tolist(), strict=True))
             first = np.array(sorted(range(len(keys)), key=keys.__getitem__)[: self._top], np.intp)
             self._kept = [{name: values[first] for name, values in rows.items()}]
         if self._budget.limit is None:
@@ -125,11 +126,7 @@ class _Best:
         """Whether a row of this order could still be kept."""
         if not self._top or not self._kept or len(self._kept[0]["feature"]) < self._top:
             return True
-        return bool(order <= _order(self._kept[0])[-1])
+        return bool(order <= sort_key(self._kept[0])[-1])
 
     def rows(self) -> Columns:
         return {name: np.concatenate([rows[name] for rows in self._kept]) for name in self._kept[0]}
-
-
-def _order(rows: Columns) -> Floats:
-    return rows["adjusted_log10_p"] if "adjusted_log10_p" in rows else -rows["score"]

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Bits, pack
+from kmerit._bits import Mask, pack
 from kmerit._errors import InputError
-from kmerit.association.cells import MAX_GROUPS
-from kmerit.samples import Classes
+from kmerit.association.classes import MAX_GROUPS
+from kmerit.features.listed import Listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,29 +30,21 @@ class Grouping:
     names: list[str]
 
 
-def group_patterns(
-    codata: DnaCodata, index: _core.Index, classes: Classes, threads: int
-) -> Grouping:
+def group_patterns(codata: DnaCodata, index: _core.Index, analysed: Mask, threads: int) -> Grouping:
     """K-mers that the same labelled samples have cannot be told apart, so they share a group."""
-    analysed, patterns = pack(classes.in_a | classes.in_b), index.patterns
-    feature_of = patterns.groups(np.arange(len(patterns), dtype=np.uint32), analysed)
-    counts = patterns.count(analysed[np.newaxis], threads)[0]
-    frequency = counts[np.unique(feature_of, return_index=True)[1]] / _size(classes)
+    mask, patterns = pack(analysed), index.patterns
+    feature_of = patterns.groups(np.arange(len(patterns), dtype=np.uint32), mask)
+    counts = patterns.count(mask[np.newaxis], threads)[0]
+    frequency = counts[np.unique(feature_of, return_index=True)[1]] / analysed.sum()
     facts = codata.of_patterns([index], feature_of.astype(np.intp), frequency)
     grouping = _cross(facts, codata.columns)
     return Grouping(grouping.numbers[feature_of], grouping.names)
 
 
-def group_listed(
-    codata: DnaCodata, features: list[str], family: str, bits: Bits, classes: Classes
-) -> Grouping:
-    counts = np.bitwise_count(bits & pack(classes.in_a | classes.in_b)).sum(axis=1)
-    facts = codata.of_words(features, [family] * len(features), counts / _size(classes))
+def group_listed(codata: DnaCodata, listed: Listed, analysed: Mask) -> Grouping:
+    shares = np.bitwise_count(listed.bits & pack(analysed)).sum(axis=1) / analysed.sum()
+    facts = codata.of_words(listed.names, [listed.family] * len(shares), shares)
     return _cross(facts, codata.columns)
-
-
-def _size(classes: Classes) -> int:
-    return classes.total_a + classes.total_b
 
 
 def _cross(facts: pl.DataFrame, specs: list[str]) -> Grouping:

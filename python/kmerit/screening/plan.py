@@ -1,83 +1,66 @@
-"""The one path from samples to screens: which way each family and length is ranked."""
+"""The one path from phenotypes to hits: which way each family and length is ranked."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 from kmerit import _core
 from kmerit._errors import InputError
-from kmerit.association.cells import MAX_CLASS_SIZE, Settings
+from kmerit.association.classes import MAX_CLASS_SIZE
 from kmerit.association.confounding import probe_labels
 from kmerit.association.structure import Design, Structure
-from kmerit.features.families import Extents, Parsed
+from kmerit.association.tests import Test, score_of
+from kmerit.features.choice import Features
+from kmerit.features.listed import Listed, find_listed
 from kmerit.index.building import Reads, depth_notes
 from kmerit.index.inputs import Inputs
 from kmerit.index.parts import Parts
 from kmerit.resources.running import progress
-from kmerit.samples import Classes
+from kmerit.samples import Phenotype
 from kmerit.screening._codata_groups import group_listed, group_patterns
 from kmerit.screening._exact import Question, rank_index
-from kmerit.screening._listed import Listed, find_listed, rank_listed
-from kmerit.screening._screens import Screen
+from kmerit.screening._listed import rank_listed
 from kmerit.screening._searched import rank_family
 from kmerit.screening._words import rank_words
-from kmerit.screening.merging import Outcome
+from kmerit.screening.hits import Hits, Screen
+from kmerit.screening.settings import Screening
 
 if TYPE_CHECKING:
     from kmerit.features.dna_codata import DnaCodata
 
 
 @dataclass(frozen=True)
-class Features:
-    """The options that say which features are screened. `only` replaces the families."""
-
-    families: list[str]
-    lengths: list[int]
-    pair_lengths: list[int] | None
-    stranded: bool
-    only: list[Parsed] | None
-    extents: Extents
-    budget: int | None
-
-    @property
-    def searched(self) -> list[str]:
-        return [family for family in self.families if family != "exact"]
-
-
-@dataclass(frozen=True)
 class Plan:
+    """`indexes` keeps each length's index between runs. Without it, one is held at a time."""
+
     inputs: Inputs
     features: Features
-    settings: Settings
-    structure: Structure
-    codata: DnaCodata | None
+    settings: Screening
+    structure: Structure = field(default_factory=Structure)
+    codata: DnaCodata | None = None
+    indexes: dict[int, Parts] | None = None
 
     @property
     def _tests(self) -> bool:
         return self.structure.adjusts or self.structure.permutations > 0
 
-    def run(self, labels: list[Classes]) -> list[Outcome]:
-        """Screen for each label. One index at a time is held, and serves them all."""
-        features, sequences = self.features, self.inputs.cohort.sequences
+    def run(self, phenotypes: list[Phenotype]) -> list[Hits]:
+        """Screen for each phenotype. One index serves them all."""
+        features, settings, cohort = self.features, self.settings, self.inputs.cohort
         self._check()
-        designs = [Design(self.structure, self.inputs.cohort, c) for c in labels if self._tests]
-        outcomes = [Outcome(classes) for classes in labels]
-        for outcome, design in zip(outcomes, designs, strict=False):
-            outcome.notes += design.notes
-        if features.only is not None:
-            self._screen_length(features.lengths[0], outcomes, designs)
-            return outcomes
-        for k in features.lengths if "exact" in features.families else []:
-            self._screen_length(k, outcomes, designs)
-        for family in features.searched:
-            assert sequences is not None
-            search = features.pair_lengths, features.stranded, features.extents, features.budget
-            for outcome in outcomes:
-                question = Question(outcome.classes, self.settings, None)
-                outcome.screens += rank_family(sequences, family, question, *search)
-        return outcomes
+        designs = [Design(self.structure, cohort, each) for each in phenotypes if self._tests]
+        found = [Hits(Test(score_of(each, settings)), settings.top) for each in phenotypes]
+        for hits, design in zip(found, designs, strict=False):
+            hits.notes += design.notes
+        lengths = features.lengths if features.only is None else features.lengths[:1]
+        for k in lengths if "exact" in features.families else []:
+            self._screen_length(k, found, designs)
+        for family, hits in product(features.searched, found):
+            assert cohort.sequences is not None
+            hits.screens += rank_family(cohort.sequences, family, features, hits.test, settings)
+        return found
 
     def _check(self) -> None:
         searched, empirical = self.features.searched, self.settings.prior == "empirical"
@@ -90,65 +73,58 @@ class Plan:
                 "An empirical prior needs every feature counted, which iupac and pairs are too "
                 "large for; and with co-data it takes exact k-mers or those of --only."
             )
-        if searched and self.features.only is not None:
-            raise InputError("--only lists the features, of any family. Drop --features.")
-        if searched and self.inputs.saved is not None:
-            raise InputError(
-                f"An index holds exact k-mers only. Give the sequences to search for "
-                f"{searched[0]} features."
-            )
         if searched and self._tests:
             raise InputError(
                 f"The search of {searched[0]} features is by score, so it cannot be adjusted or "
                 "permuted. Rank them first, then give that ranking to --only."
             )
 
-    def _screen_length(self, k: int, outcomes: list[Outcome], designs: list[Design]) -> None:
+    def _screen_length(self, k: int, found: list[Hits], designs: list[Design]) -> None:
         inputs, settings, features = self.inputs, self.settings, self.features
         sequences, stranded = inputs.cohort.sequences, features.stranded
         needs_patterns = settings.collapse or self._tests or features.only is not None
-        needs_patterns |= self.codata is not None
         # Only an index records what was done to read sets.
-        needs_patterns |= inputs.reads != Reads()
+        needs_patterns |= self.codata is not None or inputs.reads != Reads()
         if sequences is not None and k <= _core.MAX_TABLE_K and not needs_patterns:
-            for outcome in outcomes:
-                screen = rank_words(sequences, outcome.classes, k, stranded, inputs.reads, settings)
-                outcome.screens.append(screen)
+            for hits in found:
+                screen = rank_words(sequences, hits.test, k, stranded, inputs.reads, settings)
+                hits.screens.append(screen)
             return
-        index = cache(partial(inputs.index, k, stranded))
+        kept = {} if self.indexes is None else self.indexes
+
+        def index() -> Parts:
+            return kept[k] if k in kept else kept.setdefault(k, inputs.index(k, stranded))
+
         listed = None
         if features.only is None:
-            outcomes[0].notes += depth_notes(index())
+            found[0].notes += depth_notes(index())
         else:
             listed = find_listed(features.only, inputs, k, stranded, index)
-        for number, outcome in enumerate(outcomes):
+        for number, hits in enumerate(found):
             with progress("Ranking"):
-                test = None
                 if designs:
-                    test, outcome.facts = designs[number].fit(index, settings.threads)
-                question = Question(outcome.classes, settings, test)
+                    hits.test = designs[number].fit(index, settings)
+                question = Question(hits.test, settings)
                 if listed is None:
-                    outcome.screens.append(self._rank_index(index(), question))
+                    hits.screens.append(self._rank_index(index(), question))
                 else:
-                    outcome.screens += self._rank_listed(listed, question)
+                    hits.screens += [self._rank_listed(each, question) for each in listed]
 
     def _rank_index(self, parts: Parts, question: Question) -> Screen:
+        phenotype = question.test.score.phenotype
         is_shuffled = self.inputs.cohort.source is not None
         if self.inputs.are_long and not self.structure.adjusts and not is_shuffled:
-            question = replace(question, probe_labels=probe_labels(question.classes))
+            question = replace(question, probe_labels=probe_labels(phenotype))
         if self.codata:
             # The k-mers of one pattern share a group, and they can lie in several parts.
             parts = parts.joined()
             whole, threads = next(parts.parts()), self.settings.threads
-            grouping = group_patterns(self.codata, whole, question.classes, threads)
+            grouping = group_patterns(self.codata, whole, phenotype.analysed, threads)
             question = replace(question, grouping=grouping)
         return rank_index(parts, question)
 
-    def _rank_listed(self, listed: Listed, question: Question) -> list[Screen]:
-        screens = []
-        for (family, length), (features, bits) in listed.items():
-            if self.codata:
-                grouping = group_listed(self.codata, features, family, bits, question.classes)
-                question = replace(question, grouping=grouping)
-            screens.append(rank_listed(family, length, features, bits, question))
-        return screens
+    def _rank_listed(self, listed: Listed, question: Question) -> Screen:
+        if self.codata:
+            grouping = group_listed(self.codata, listed, question.test.score.phenotype.analysed)
+            question = replace(question, grouping=grouping)
+        return rank_listed(listed, question)

@@ -45,7 +45,7 @@ class Pool:
         self.n_a, self.n_b = counts
         have, total = counts.sum(axis=0), self.total_a + self.total_b
         self.frequency: Floats = have / total
-        frequent = is_frequent(have, total, max(screening.min_frequency, 1 / total))
+        frequent = is_frequent(have, total, max(screening.min_frequency or 0, 1 / total))
         self.varying = np.flatnonzero(frequent)
         self._starts = np.cumsum([0, *map(len, parts)])
 
@@ -116,7 +116,8 @@ class Pool:
 
     def prior_log_odds(self, ids: Indices, *, later: bool = False) -> Floats:
         """The log odds of each candidate's Q0."""
-        prior = self.screening.causal(self.screened(ids, later=later))
+        sizes, size = np.unique(self.screened(ids, later=later), return_inverse=True)
+        prior = np.array([self.screening.q0(screened) for screened in sizes])[size]
         return np.asarray(np.log(prior) - np.log1p(-prior))
 
     def best(self, count: int | None) -> Indices:

@@ -1,37 +1,15 @@
 """The options of a screen."""
 
 from dataclasses import dataclass
-from numbers import Real
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from kmerit import _core
-from kmerit._bits import Floats
-from kmerit._checks import check_probability, fraction
 from kmerit._errors import InputError
+from kmerit._options.screening import RankingOptions
+from kmerit.association.cells import Priors
 
 
-@dataclass(frozen=True)
-class Screening:
-    """The options of the screen."""
-
-    class_prior: float = 0.5
-    sought: float = 10
-    causal_prior: float | None = None
-    min_frequency: float = 0.0
-    threads: int = 1
-
+@dataclass(frozen=True, eq=False)
+class Screening(RankingOptions, Priors):
     def __post_init__(self) -> None:
-        fraction("class_prior", self.class_prior)
-        fraction("min_frequency", self.min_frequency, 0.5)
-        if not (isinstance(self.sought, Real) and 0 < self.sought < np.inf):
-            raise InputError(f"sought must be above 0, got {self.sought!r}.")
-        check_probability("causal_prior", self.causal_prior)
-
-    def causal(self, screened: ArrayLike) -> Floats:
-        """Q0 for features that are each one of so many `screened`."""
-        sizes, size = np.unique(screened, return_inverse=True)
-        return np.array([_core.causal_prior(self.causal_prior, self.sought, n) for n in sizes])[
-            size
-        ]
+        super().__post_init__()
+        if self.causal_prior is not None and self.prior == "empirical":
+            raise InputError("--prior empirical estimates Q0 itself. Drop --causal-prior.")

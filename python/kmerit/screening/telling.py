@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._bits import Columns
-from kmerit.association.cells import UNIFORM, Settings, statistics
-from kmerit.screening._screens import SIGNIFICANT, SURE, Screen
-from kmerit.screening.merging import Outcome
+from kmerit.association.cells import SIGNIFICANT, SURE
+from kmerit.screening.hits import Hits, Screen
 
 
-def describe(
-    outcome: Outcome, rows: Columns, settings: Settings
-) -> tuple[dict[str, Any], list[str]]:
-    classes, screens = outcome.classes, outcome.screens
+def describe(hits: Hits) -> tuple[dict[str, Any], list[str]]:
+    classes, screens, rows = hits.phenotype, hits.screens, hits.rows
     empty = max(screen.facts.get("empty_samples", 0) for screen in screens)
     facts = {
         "label": classes.label,
@@ -26,18 +22,18 @@ def describe(
         "left_out": classes.left_out,
         "empty_samples": empty,
         "rows": len(rows["feature"]),
-        **outcome.facts,
+        **hits.test.facts,
         "screens": [{"family": s.family, "length": s.length, **s.facts} for s in screens],
     }
-    notes = [_classes(outcome)]
+    notes = [_classes(hits)]
     if empty:
         notes.append(f"Samples with no k-mer, being empty, shorter than k or all N: {empty:,}.")
     for family, group in groupby(screens, lambda screen: screen.family):
         members = list(group)
         notes += _family(family, members)
-        if settings.prior == "empirical":
+        if hits.test.score.priors.prior == "empirical":
             notes += [note for screen in members for note in _estimates(screen)]
-    notes += outcome.notes + _test(outcome)
+    notes += hits.notes + _test(hits)
     if len(screens[0].extremes):
         facts["family_wise_log10_p"] = threshold = _family_wise(screens)
         column = "adjusted_log10_p" if "adjusted_log10_p" in rows else "log10_p"
@@ -51,11 +47,11 @@ def describe(
             f"The labels follow the population structure: {share:.0%} of common k-mers have "
             "p < 0.05, so top rows may only mark lineages. Use --adjust pcs."
         )
-    return facts, notes + _why_nothing(outcome, rows, settings)
+    return facts, notes + _why_nothing(hits)
 
 
-def _classes(outcome: Outcome) -> str:
-    classes = outcome.classes
+def _classes(hits: Hits) -> str:
+    classes = hits.phenotype
     if classes.label is None:
         text = f"Samples: {classes.total_a:,} in class A, {classes.total_b:,} in class B"
     else:
@@ -109,8 +105,8 @@ def _estimates(screen: Screen) -> list[str]:
     ]
 
 
-def _test(outcome: Outcome) -> list[str]:
-    facts = outcome.facts
+def _test(hits: Hits) -> list[str]:
+    facts = hits.test.facts
     if "test" not in facts:
         return []
     given = {
@@ -119,8 +115,8 @@ def _test(outcome: Outcome) -> list[str]:
         "linear": "the covariates",
         "mantel-haenszel": f"{facts.get('strata')} strata that hold both classes",
     }[facts["test"]]
-    tested = sum(s.facts["adjusted_tested"] for s in outcome.screens)
-    significant = sum(s.facts["adjusted_significant"] for s in outcome.screens)
+    tested = sum(s.facts["adjusted_tested"] for s in hits.screens)
+    significant = sum(s.facts["adjusted_significant"] for s in hits.screens)
     return [
         f"Adjusted for {given}: {significant:,} of {tested:,} tested have "
         f"adjusted_fdr ≤ {SIGNIFICANT:g}."
@@ -132,17 +128,16 @@ def _family_wise(screens: list[Screen]) -> float:
     return float(extremes[math.floor(SIGNIFICANT * (len(extremes) + 1)) - 1])
 
 
-def _why_nothing(outcome: Outcome, rows: Columns, settings: Settings) -> list[str]:
-    screens, classes = outcome.screens, outcome.classes
+def _why_nothing(hits: Hits) -> list[str]:
+    screens, rows, settings = hits.screens, hits.rows, hits.test.score.priors
     if not len(rows["feature"]):
         if settings.min_frequency and any(screen.facts["screened"] for screen in screens):
             return [f"No rows: every feature is below --min-frequency {settings.min_frequency:g}."]
         return ["No rows: all sequences are shorter than k. Lower -k."]
-    if "test" in outcome.facts or rows["p_causal"].max() >= SURE:
+    if "test" in hits.test.facts or rows["p_causal"].max() >= SURE:
         return []
-    perfect = np.array([classes.total_a], dtype=np.uint32), np.zeros(1, dtype=np.uint32)
     q0 = max(screen.facts["causal_prior"] for screen in screens if screen.facts["screened"])
-    best = statistics(*perfect, classes, q0, UNIFORM, settings)["p_causal"][0]
+    best = hits.test.score.ceiling(q0)
     if best >= SURE:
         return [f"No row reaches p_causal {SURE:g}: the classes show no clear difference."]
     return [

@@ -1,27 +1,21 @@
 """The best words of several families as candidates."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Floats, Indices, Mask
-from kmerit.features import families as _families
+from kmerit.features.choice import Features
+from kmerit.features.families import presence
 from kmerit.index.inputs import Inputs
 from kmerit.index.parts import Parts
-from kmerit.screening.index_pool import IndexPool
+from kmerit.samples import Classes
+from kmerit.screening.hits import Hits
+from kmerit.screening.plan import Plan
 from kmerit.screening.pool import Pool
 from kmerit.screening.settings import Screening
-
-
-class _Found(NamedTuple):
-    """Words of one family and length."""
-
-    spellings: list[str]
-    family: str
-    scores: Floats
-    screened: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,92 +23,32 @@ class WordSource:
     """Sequences, and the families of words to screen in them."""
 
     inputs: Inputs
-    families: list[str]
-    k: list[int]
-    pair_k: list[int] | None
-    stranded: bool
-    extents: _families.Extents
-    budget: int | None
+    features: Features
     screening: Screening
     lengths: list[int] | None
     _indexes: dict[int, Parts] = field(default_factory=dict)
 
-    @property
-    def sequences(self) -> _core.Samples:
-        assert self.inputs.cohort.sequences is not None
-        return self.inputs.cohort.sequences
-
     def pool(self, in_a: Mask, in_b: Mask, top: int) -> "WordPool":
-        """The `top` words by their score in these samples; 0 for all."""
-        found: list[_Found] = []
-        for family in self.families:
-            if family == "exact":
-                found += (self._exact(k, in_a, in_b, top) for k in self.k)
-            else:
-                found += self._search(family, in_a, in_b, top)
-        # A spelling in two families counts under the smaller.
-        found.sort(key=lambda each: each.screened)
-        spellings = np.array([word for each in found for word in each.spellings], dtype=np.bytes_)
-        origins = np.repeat(np.arange(len(found)), [len(each.spellings) for each in found])
-        scores = np.concatenate([each.scores for each in found])
-        alphabetical = np.unique(spellings, return_index=True)[1]
-        best = alphabetical[np.argsort(-scores[alphabetical], kind="stable")[: top or None]]
-        families = [found[origin].family for origin in origins[best].tolist()]
-        screened = np.array([each.screened for each in found], dtype=np.float64)[origins[best]]
-        return WordPool(self, spellings[best].astype(str).tolist(), families, screened, in_a, in_b)
-
-    def _search(self, family: str, in_a: Mask, in_b: Mask, top: int) -> list[_Found]:
-        found = _families.search(
-            self.sequences,
-            family,
-            in_a,
-            in_b,
-            k=self.pair_k,
-            stranded=self.stranded,
-            extents=self.extents,
-            top=top,
-            budget=self.budget,
-            **vars(self.screening),
-        )
-        totals = int(in_a.sum()), int(in_b.sum())
-        return [
-            _Found(f.features, family, self._scores(f.n_a, f.n_b, totals, f.screened), f.screened)
-            for f in found
-        ]
-
-    def _scores(self, n_a: Any, n_b: Any, totals: tuple[int, int], screened: int) -> Floats:
-        counts, options = (n_a.astype(np.float64), n_b.astype(np.float64)), self.screening
-        priors = options.class_prior, float(options.causal(float(screened)))
-        return _core.score_cells(*counts, *totals, *priors, (1, 1), options.threads)["score"]
-
-    def _exact(self, k: int, in_a: Mask, in_b: Mask, top: int) -> _Found:
-        if k not in self._indexes:
-            self._indexes[k] = self.inputs.index(k, self.stranded)
-        pool = IndexPool(self._indexes[k].together(), in_a, in_b, self.screening)
-        scores = pool.scores(pool.varying)["score"]
-        levels = np.unique(-scores, return_inverse=True)[1].astype(np.uint32)
-        spellings, places = pool.spell(pool.varying, levels, None, top)
-        return _Found(spellings, "exact", scores[places], pool.seen)
+        """The `top` words of a scan of these samples; 0 for all."""
+        least = max(self.screening.min_frequency or 0, 1 / np.count_nonzero(in_a | in_b))
+        settings = replace(self.screening, top=top, min_frequency=least)
+        plan = Plan(self.inputs, self.features, settings, indexes=self._indexes)
+        [hits] = plan.run([Classes(None, "A", "B", in_a, in_b, 0)])
+        return WordPool(self, hits, in_a, in_b)
 
 
 class WordPool(Pool):
     """Screened words, each with the size of its family."""
 
-    def __init__(
-        self,
-        source: WordSource,
-        spellings: list[str],
-        families: list[str],
-        screened: Floats,
-        in_a: Mask,
-        in_b: Mask,
-    ) -> None:
-        bits = _families.presence(
-            source.sequences, spellings, stranded=source.stranded, threads=source.screening.threads
+    def __init__(self, source: WordSource, hits: Hits, in_a: Mask, in_b: Mask) -> None:
+        self._spellings, self._families = (hits.rows[n].tolist() for n in ("feature", "family"))
+        self._screened = hits.of_screens([s.facts["screened"] for s in hits.screens]).astype(float)
+        sequences, threads = source.inputs.cohort.sequences, source.screening.threads
+        assert sequences is not None
+        bits = presence(
+            sequences, self._spellings, stranded=source.features.stranded, threads=threads
         )
         super().__init__([_core.Patterns.from_rows(bits, len(in_a))], in_a, in_b, source.screening)
-        self._screened = screened
-        self._spellings, self._families = spellings, families
 
     def screened(self, ids: Indices, *, later: bool) -> Floats:
         return self._screened[ids]

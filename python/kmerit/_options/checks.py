@@ -1,5 +1,7 @@
-"""Checks of option values that several functions share."""
+"""Checks of values. Each takes the name to blame, and returns the value in its plain form."""
 
+import math
+import os
 import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
@@ -7,13 +9,16 @@ from numbers import Integral, Real
 from kmerit._core import MAX_K
 from kmerit._errors import InputError
 
+PathLike = str | os.PathLike[str]
 Lengths = int | str | Iterable[int]
 Names = str | Sequence[str] | None
 
+LARGEST = 2**63 - 1
 
-def whole(name: str, value: object, least: int = 0, most: int = 2**63 - 1) -> int:
+
+def whole(name: str, value: object, least: int = 0, most: int = LARGEST) -> int:
     if not isinstance(value, Integral) or not least <= int(value) <= most:
-        span = f"{least} or more" if most == 2**63 - 1 else f"from {least} to {most:,}"
+        span = f"{least} or more" if most == LARGEST else f"from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number, {span}, got {value!r}.")
     return int(value)
 
@@ -49,6 +54,13 @@ def lengths(k: Lengths) -> list[int]:
     return values
 
 
-def check_probability(name: str, value: object) -> None:
-    if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(f"{name} must be above 0 and below 1, got {value!r}.")
+def probability(name: str, value: object) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must lie between 0 and 1, got {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} must be above 0, got {value!r}.")
+    return float(value)
