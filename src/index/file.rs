@@ -1,6 +1,6 @@
 //! The index file: a header, arrays that are used where they lie, and a checksum.
 //!
-//! `docs/index-format.md` describes it. A change needs a new version and a reader for the old.
+//! `docs/reference/index-format.md` describes it. A change needs a new version and a reader for the old.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -1,7 +1,7 @@
 //! Upper bounds on the score, for pruning a search.
 //!
 //! Under any Beta prior, the merit and the log evidence are each convex in either count (see
-//! docs/methods-screening.md), so over a box of cells each peaks at a corner. The score rises with
+//! docs/methods/screening.md), so over a box of cells each peaks at a corner. The score rises with
 //! both, which bounds it by its value at the two peaks. Halving a box tightens that as needed.
 
 use super::formulas::{Priors, Scorer, p_causal};

@@ -1,6 +1,6 @@
 """Multipliers for the logistic elastic net, by variational EM (Münch et al., gren).
 
-Symbols are those of docs/methods-codata.md.
+Symbols are those of docs/methods/codata.md.
 """
 
 import warnings

@@ -2,7 +2,7 @@
 
 The linear model has a closed form. The logistic one is approximated in three ways: by Laplace's
 method, by EM on Gibbs samples, and by variational EM. Each takes the groups' Gram matrices, a
-starting τ and its bounds, and returns τ. Symbols are those of docs/methods-codata.md.
+starting τ and its bounds, and returns τ. Symbols are those of docs/methods/codata.md.
 """
 
 import warnings

@@ -1,7 +1,7 @@
 """Multipliers by the method of moments (van de Wiel et al. 2016, GRridge).
 
 The squared ridge coefficients of a group, less their sampling variance, are linear in the prior
-variances of all groups: A τ = b. Symbols are those of docs/methods-codata.md.
+variances of all groups: A τ = b. Symbols are those of docs/methods/codata.md.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The manifest of a sharded index, and joining shards. `docs/manifest-format.md` describes it."""
+"""The manifest of a sharded index, and joining shards. `docs/reference/manifest-format.md` describes it."""
 
 import json
 import os
