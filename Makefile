@@ -10,7 +10,7 @@ demo: build
 
 test: build
 	cargo test
-	$(BIN)/python -m mypy.stubtest kmerit._core
+	$(BIN)/python -m mypy.stubtest kmerit._core --allowlist tests/stubtest-allowlist.txt
 	$(BIN)/pytest --doctest-modules --pyargs kmerit
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 

@@ -86,6 +86,10 @@ def declared(name: str) -> Option:
     return option
 
 
+def file_use(name: str) -> str | None:
+    return declared(name).file if name in _FIELDS else None
+
+
 def flags(name: str) -> list[str]:
     own = declared(name).flags
     return [f"--{name.replace('_', '-')}"] if own is None else own.split()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from kmerit._options import checks
 
@@ -27,6 +27,8 @@ class Option:
         Whether the command line takes it several times, as a tuple.
     flags : str or None
         Where they are not ``--its-name``. Empty keeps it off the command line.
+    file : {"read", "written"} or None
+        What happens to the files that it names. No command may write over another of its files.
     """
 
     help: str
@@ -36,6 +38,7 @@ class Option:
     choices: Sequence[str] = ()
     repeatable: bool = False
     flags: str | None = None
+    file: Literal["read", "written"] | None = None
 
 
 def option(metavar: str | None, help: str, default: Any = None, **more: Any) -> Any:

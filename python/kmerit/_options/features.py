@@ -61,10 +61,12 @@ class FamilyOptions(Extents):
 
 @dataclass(frozen=True, eq=False)
 class CodataOptions(Group):
-    codata: Any = option("TABLE", "Facts about features, in a table with a column `feature`.")
+    codata: Any = option(
+        "TABLE", "Facts about features, in a table with a column `feature`.", file="read"
+    )
     codata_column: Names = option(
         "NAME[:TYPE]",
         "The co-data to use: a column or a built-in source, as groups, increasing or decreasing.",
         repeatable=True,
     )
-    genes: Any = option("FILE", "Names of genes, one per line, to use as co-data.")
+    genes: Any = option("FILE", "Names of genes, one per line, to use as co-data.", file="read")

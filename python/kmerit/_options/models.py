@@ -73,15 +73,17 @@ class PredictOptions(Group):
         flags="--per-file/--per-record",
     )
     contributions: TableTarget = option(
-        "FILE", "bayes: write what each feature added for each sample."
+        "FILE", "bayes: write what each feature added for each sample.", file="written"
     )
 
 
 @dataclass(frozen=True, eq=False)
 class EvaluateOptions(Group):
-    model: Any = option("MODEL.kmm", "Test this trained model, in place of cross-validation.")
+    model: Any = option(
+        "MODEL.kmm", "Test this trained model, in place of cross-validation.", file="read"
+    )
     folds: Any = option(
-        "N|FILE", "How many folds, by default 5; or a table of `sample` and `fold`."
+        "N|FILE", "How many folds, by default 5; or a table of `sample` and `fold`.", file="read"
     )
     groups: str | None = option("COLUMN", "Keep each group, such as a lineage, in one fold.")
-    predictions: TableTarget = option("FILE", "Write the held-out predictions.")
+    predictions: TableTarget = option("FILE", "Write the held-out predictions.", file="written")

@@ -21,5 +21,5 @@ class MotifOptions(Group):
     details: bool = switch(
         "Add the nested columns `matrix` and `sites`, which TSV and CSV cannot hold.", flags=""
     )
-    meme: PathLike | None = option("FILE", "Write the matrices in MEME format.")
-    homer: PathLike | None = option("FILE", "Write the matrices in HOMER format.")
+    meme: PathLike | None = option("FILE", "Write the matrices in MEME format.", file="written")
+    homer: PathLike | None = option("FILE", "Write the matrices in HOMER format.", file="written")

@@ -13,6 +13,7 @@ class SampleOptions(Group):
         "TABLE",
         "A table with a row per sample: its name, its labels and, if no other input is given, its "
         "files in a column `path`.",
+        file="read",
     )
 
     @property
@@ -36,5 +37,7 @@ class CovariateOptions(Group):
 @dataclass(frozen=True, eq=False)
 class MatrixOptions(Group):
     matrix: Any = option(
-        "TABLE", "Numeric features in place of DNA: a column `sample`, then one per feature."
+        "TABLE",
+        "Numeric features in place of DNA: a column `sample`, then one per feature.",
+        file="read",
     )

@@ -36,27 +36,32 @@ class RankingOptions(Group):
     prior: str = choice(
         ("uniform", "empirical"), "empirical estimates Q0 from all the features.", "uniform"
     )
-    only: Any = option("FILE", "Score just these features: a list, a FASTA or a ranking.")
+    only: Any = option(
+        "FILE", "Score just these features: a list, a FASTA or a ranking.", file="read"
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class RunOptions(Group):
     seed: int = whole("Fixes everything random.", 0, 0, 2**64 - 1)
     summary: PathLike | dict[str, Any] | None = option(
-        "FILE.json", "Write the run's summary as JSON. In Python it may be a dict to fill."
+        "FILE.json",
+        "Write the run's summary as JSON. In Python it may be a dict to fill.",
+        file="written",
     )
     report: PathLike | None = option(
-        "FILE.html", "Write a page of plots. It needs the extra `report`."
+        "FILE.html", "Write a page of plots. It needs the extra `report`.", file="written"
     )
 
 
 @dataclass(frozen=True, eq=False)
 class OutputOptions(Group):
-    fasta: PathLike | None = option("FILE", "Write the rows' sequences.")
-    bed: PathLike | None = option("FILE", "Write positions as BED.")
+    fasta: PathLike | None = option("FILE", "Write the rows' sequences.", file="written")
+    bed: PathLike | None = option("FILE", "Write positions as BED.", file="written")
     output: PathLike | None = option(
         "FILE",
         "Write here. A table's ending picks .tsv, .csv, .tsv.gz, .csv.gz or .parquet.",
         flags="-o --output",
+        file="written",
     )
     quiet: bool = switch("Show no progress and no summary.", flags="-q --quiet")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kmerit._options import file_use
 from kmerit.files.output import check_apart, check_output, write_frame
 from kmerit.files.summary import Summary, deliver
 from kmerit.resources.running import Progress, display, thread_count
@@ -22,11 +23,6 @@ if TYPE_CHECKING:
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 _WIDEST_CELL = 40
-_WRITTEN = "output summary report fasta bed meme homer predictions contributions"
-_READ = (
-    "inputs sequences index shards model features samples matrix only codata genes reference gff "
-    "folds"
-)
 
 
 class Run:
@@ -48,7 +44,7 @@ class Run:
         self._quiet: bool = self.options.pop("quiet", False)
         check_output(self.output, table=table)
         check_output(self._summary_path, table=False)
-        check_apart(_given(_WRITTEN), _given(_READ))
+        check_apart(_files("written"), _files("read"))
         if "threads" in self.options:
             threads = str(thread_count(self.options["threads"]))
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
@@ -87,10 +83,14 @@ def preloading_polars() -> Iterator[None]:
         thread.join()
 
 
-def _given(names: str) -> Iterator[str]:
-    """The values of these arguments and options of the running command."""
-    for value in map(click.get_current_context().params.get, names.split()):
-        yield from value if isinstance(value, tuple) else [value] if value else []
+def _files(use: str) -> Iterator[str]:
+    """The running command's files that are ``read``, as all its arguments are, or ``written``."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        if use == ("read" if isinstance(parameter, click.Argument) else file_use(name)):
+            value = context.params.get(name)
+            yield from value if isinstance(value, tuple) else [value] if value else []
 
 
 def check_inputs(inputs: tuple[str, ...], options: dict[str, Any]) -> None:
