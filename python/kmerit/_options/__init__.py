@@ -12,7 +12,18 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from kmerit._errors import InputError
-from kmerit._options import features, genes, index, models, motifs, samples, screening, structure
+from kmerit._options import (
+    features,
+    genes,
+    index,
+    loci,
+    models,
+    motifs,
+    samples,
+    screening,
+    structure,
+    variants,
+)
 from kmerit._options.declare import Group, Option
 
 T = TypeVar("T")
@@ -39,6 +50,12 @@ _GROUPS: dict[str, type[Group]] = {
     "DECISION": models.DecisionOptions,
     "PREDICT": models.PredictOptions,
     "EVALUATE": models.EvaluateOptions,
+    "NAMING": genes.NamingOptions,
+    "GENE_FILES": genes.GeneOutputOptions,
+    "PEAKS": motifs.PeakOptions,
+    "SITES": motifs.SiteOptions,
+    "LOCI": loci.LociOptions,
+    "VARIANTS": variants.VariantOptions,
 }
 
 
@@ -66,6 +83,12 @@ class Options(
     models.DecisionOptions,
     models.PredictOptions,
     models.EvaluateOptions,
+    genes.NamingOptions,
+    genes.GeneOutputOptions,
+    motifs.PeakOptions,
+    motifs.SiteOptions,
+    loci.LociOptions,
+    variants.VariantOptions,
 ):
     """The checked options of one call. `given` has those that the caller changed, as given."""
 

@@ -1,6 +1,7 @@
 """Options for short sequences and their motifs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from kmerit._options.checks import PathLike, fraction
 from kmerit._options.declare import Group, option, real, switch
@@ -23,3 +24,13 @@ class MotifOptions(Group):
     )
     meme: PathLike | None = option("FILE", "Write the matrices in MEME format.", file="written")
     homer: PathLike | None = option("FILE", "Write the matrices in HOMER format.", file="written")
+
+
+@dataclass(frozen=True, eq=False)
+class PeakOptions(Group):
+    genome: Any = option("FASTA", "The genome of inputs that are BED or narrowPeak.", file="read")
+
+
+@dataclass(frozen=True, eq=False)
+class SiteOptions(Group):
+    site_p: float = real("The largest p-value of a site.", 1e-4, fraction)

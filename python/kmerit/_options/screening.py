@@ -56,6 +56,9 @@ class RunOptions(Group):
 
 @dataclass(frozen=True, eq=False)
 class OutputOptions(Group):
+    tree: PathLike | None = option(
+        "FILE.nwk", "Order the samples in figures by this Newick tree.", file="read"
+    )
     fasta: PathLike | None = option("FILE", "Write the rows' sequences.", file="written")
     bed: PathLike | None = option("FILE", "Write positions as BED.", file="written")
     output: PathLike | None = option(
