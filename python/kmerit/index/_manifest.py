@@ -1,4 +1,4 @@
-"""The manifest of a sharded index, and joining shards. `docs/reference/manifest-format.md` describes it."""
+"""The manifest of a sharded index (`docs/reference/manifest-format.md`), and joining shards."""
 
 import json
 import os
