@@ -34,6 +34,11 @@ class Gene:
     kind: Kind
     line: int
 
+    @property
+    def title(self) -> str | None:
+        """What a reader should be shown."""
+        return self.names[0] if self.names else self.product
+
 
 @dataclass(frozen=True)
 class Annotation:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,6 +44,25 @@ class Places:
 
     columns: dict[str, list[str | None] | list[int | None]]
     genes: list[Gene | None]
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def concat(cls, several: Sequence[Places]) -> Places:
+        """The rows of each in turn."""
+        columns: dict[str, Any] = {
+            name: [cell for each in several for cell in each.columns[name]]
+            for name in several[0].columns
+        }
+        genes = [gene for each in several for gene in each.genes]
+        return cls(columns, genes, tuple(dict.fromkeys(n for each in several for n in each.notes)))
+
+    def titles(self) -> list[str | None]:
+        """What a reader should be shown for each row, such as ``gyrA S91F``."""
+        return [gene.title if gene else None for gene in self.genes]
+
+    def in_others(self) -> list[bool]:
+        """Per row, whether the samples that lack the feature are those with the change."""
+        return [cell == "others" for cell in self.columns.get("change_in", self.genes)]
 
     def series(self) -> list[pl.Series]:
         """The columns with their types. Building them is safe in a forked child."""
