@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from kmerit import InputError, _core
-from kmerit.features.families import SEARCHED, Extents, parse, presence, search
+from kmerit._options.features import SEARCHED, Extents
+from kmerit.features.families import parse, presence, search
 from support import random_dna, shared
 
 CODES = {base: base for base in "ACGT"} | dict(

@@ -9,7 +9,8 @@ import pytest
 
 import kmerit
 from kmerit import report
-from kmerit.association.cells import Histogram, cell_keys
+from kmerit.association.cells import Histogram
+from kmerit.association.classes import cell_keys
 from kmerit.report._rates import draw_rates
 from kmerit.report._reference import draw_reference
 from kmerit.report._rows import ranked
