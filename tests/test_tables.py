@@ -120,7 +120,7 @@ def test_lines_count_titles_blanks_and_cells_of_several_lines(saved, tmp_path):
         ("sample,drug\na,R\nb,S,x\n", "line 3: it has 3 cells"),
         ('sample,drug\na,"R\nb,S\nc,S\n', "table.txt, line 2: a quotation mark"),
         ('sample,drug\na,"R\nb,"S"\nc,S\n', "table.txt, line 2: a quotation mark"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
         (b"PAR1 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "workbook"),
         (bytes(range(256)) * 3, "not text"),

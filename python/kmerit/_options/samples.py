@@ -1,10 +1,19 @@
 """Options that say who the samples are, and what is known of them."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
+from kmerit._errors import InputError
 from kmerit._options.checks import Names
-from kmerit._options.declare import Group, option
+from kmerit._options.declare import Group, choice, option, real
+
+
+def _finite(name: str, value: object) -> float:
+    if not (isinstance(value, Real) and math.isfinite(value)):
+        raise InputError(f"{name} must be a number, got {value!r}.")
+    return float(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +33,26 @@ class SampleOptions(Group):
 
 @dataclass(frozen=True, eq=False)
 class LabelOptions(Group):
-    label: Names = option("COLUMN", "The table's column of classes.", repeatable=True)
-    positive: object = option("VALUE", "The label value of class A, if it cannot be inferred.")
-    negative: object = option("VALUE", "The label value of class B. By default, all the rest.")
+    label: Names = option("COLUMN", "The table's column of phenotypes.", repeatable=True)
+    positive: object = option(
+        "VALUE", "A label value of class A, if it cannot be inferred.", repeatable=True
+    )
+    negative: object = option(
+        "VALUE", "A label value of class B. By default, all the rest.", repeatable=True
+    )
+    label_type: str | None = choice(
+        ("classes", "categories", "quantity"),
+        "What the label holds. By default two classes, or a quantity if it is numbers of which "
+        "any has a fraction, < or >.",
+    )
+    transform: str | None = choice(
+        ("none", "log2", "rank"),
+        "The scale of a quantity. By default log2 for a doubling-dilution series, else none. "
+        "rank gives the normal scores of the ranks.",
+    )
+    threshold: float | None = real(
+        "Make two classes of a quantity: class A is X or more.", None, _finite
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmerit import _core
-from kmerit._errors import InputError
+from kmerit._errors import InputError, warn
 from kmerit._options.checks import names
 from kmerit._options.samples import LabelOptions
 from kmerit.files.text import quoted, some
-from kmerit.samples._labels import Classes, Phenotype, choose_sides
+from kmerit.samples._cells import Groups
+from kmerit.samples._labels import EmptyLabel, Label
+from kmerit.samples._phenotypes import Classes, Phenotype
 from kmerit.samples._sheet import Sheet
 from kmerit.samples._table import Table
 
@@ -65,8 +67,14 @@ class Cohort:
 
     def column(self, name: str) -> list[str | None]:
         """Each sample's cell, or None where it is missing or the sample is not listed."""
-        values = [*self._sheet_for(name).values(name), None]
+        sheet = self._sheet_for(name)
+        cells = sheet.table.values(name)
+        values = [*(cells[row] for row in sheet.telling_rows(name)), None]
         return [values[entry] for entry in self._entries.tolist()]
+
+    def groups(self, name: str) -> Groups:
+        """Each sample's group in a column of categories, such as strata."""
+        return Groups.of(self.column(name))
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """Each sample's number, or NaN where it is missing or the sample is not listed."""
@@ -75,26 +83,29 @@ class Cohort:
         return np.append(values, np.nan)[self._entries]
 
     def phenotypes(self, given: LabelOptions) -> list[Phenotype]:
-        """One for each label."""
-        labels: Sequence[str | None] = names(given.label) or (None,)
-        return [self.classes(label, given.positive, given.negative) for label in labels]
+        """One for each label. Among several, one that tells no samples apart is skipped."""
+        if self._first is not None:
+            return [self._two_inputs(self._first, given)]
+        found, empty = [], []
+        for name in names(given.label) or [self._only_label()]:
+            try:
+                found.append(self._phenotype(name, given))
+            except EmptyLabel as error:
+                empty.append(error)
+        if not found:
+            raise InputError(str(empty[0]))
+        for skipped in empty:
+            warn(f"{skipped.cause}, so it is skipped.")
+        return found
 
     def classes(
         self, label: str | None = None, positive: object = None, negative: object = None
     ) -> Classes:
         """Divide the samples by input or by the column `label`. Neither class is empty."""
-        if self._first is not None:
-            if any(option is not None for option in (label, positive, negative)):
-                raise InputError(
-                    "The first input is class A and the second class B, so --label, --positive "
-                    "and --negative do not apply. Drop them, or give one input and a table."
-                )
-            classes = Classes(None, "A", "B", self._first, ~self._first, 0)
-        else:
-            classes = self._classes_by_label(label or self._only_label(), positive, negative)
-        for name, total in ((classes.name_a, classes.total_a), (classes.name_b, classes.total_b)):
-            if not total:
-                raise InputError(f"Class {quoted(name)} has no samples. Give some of each class.")
+        kind = "classes" if self._first is None else None
+        given = LabelOptions(label=label, positive=positive, negative=negative, label_type=kind)
+        [classes] = self.phenotypes(given)
+        assert isinstance(classes, Classes)
         return classes
 
     def select(self, rows: ArrayLike) -> Cohort:
@@ -143,18 +154,22 @@ class Cohort:
         unlisted = [self.names[row] for row in np.flatnonzero(self._entries < 0)]
         raise self._sheet.missing_from(absent, unlisted or self.names, kind)
 
-    def _classes_by_label(self, label: str, positive: object, negative: object) -> Classes:
-        sheet = self._sheet_for(label)
-        label, values = sheet.table.header(label), sheet.values(label)
-        place = f"{sheet.table.place}: column {quoted(label)}"
-        a, b = choose_sides(filter(None, values), positive, negative, place)
-        self.require_present([value in a.spellings or value in b.spellings for value in values])
-        in_a, in_b = (
-            np.array([value in side.spellings for value in [*values, None]])[self._entries]
-            for side in (a, b)
-        )
-        left_out = self.size + len(self._absent) - int(np.count_nonzero(in_a | in_b))
-        return Classes(label, a.name, b.name, in_a, in_b, left_out)
+    def _two_inputs(self, first: NDArray[np.bool_], given: LabelOptions) -> Classes:
+        for name in ("label", "positive", "negative", "label_type", "transform", "threshold"):
+            if getattr(given, name) not in (None, (), [], "classes" * (name == "label_type")):
+                raise InputError(
+                    "The first input is class A and the second class B, so options for labels "
+                    f"do not apply. Drop --{name.replace('_', '-')}, or give one input and a table."
+                )
+        for name, members in (("A", first), ("B", ~first)):
+            if not members.any():
+                raise InputError(f'Class "{name}" has no samples. Give some of each class.')
+        return Classes(None, "A", "B", first, ~first, 0)
+
+    def _phenotype(self, name: str, given: LabelOptions) -> Phenotype:
+        size = self.size + len(self._absent)
+        label = Label(self._sheet_for(name), name, given, self._entries, size, self.require_present)
+        return label.phenotype()
 
     def _only_label(self) -> str:
         if self._sheet is None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,13 @@ from kmerit.samples._reading import (
 )
 from kmerit.samples._table import Table
 
-Matrix = tuple[list[str], list[str], NDArray[np.float64]]
+
+class Matrix(NamedTuple):
+    """Numbers, with a row per sample and a column per feature. It can stand for an input."""
+
+    samples: list[str]
+    features: list[str]
+    values: NDArray[Any]
 
 
 def read_matrix(source: Any) -> Matrix:
@@ -56,7 +62,7 @@ def _from_numeric_frame(frame: Any, place: str) -> Matrix | None:
     for position, column in enumerate(columns):
         values[:, position] = column.to_numpy()
     features = [column.name.strip() for column in columns]
-    return _checked((samples, features, values), place, lambda row: f"{place}, row {row + 1}")
+    return _checked(Matrix(samples, features, values), place, lambda row: f"{place}, row {row + 1}")
 
 
 def _from_table(table: Table) -> Matrix:
@@ -64,8 +70,8 @@ def _from_table(table: Table) -> Matrix:
     features = [header for header in table.headers if header != table.key]
     values = np.empty((len(samples), len(features)))
     for position, feature in enumerate(features):
-        values[:, position] = table.numbers(feature)
-    return _checked((samples, features, values), table.place, table.where)
+        values[:, position] = table.as_numbers(feature, table.column(feature))
+    return _checked(Matrix(samples, features, values), table.place, table.where)
 
 
 def _checked(matrix: Matrix, place: str, where: Callable[[int], str]) -> Matrix:

@@ -9,6 +9,23 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?", re.ASCII),
 }
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ")
+_SIGNS = {
+    spelling: sign
+    for sign, spellings in {
+        "": ("", "=", "=="),
+        "<": ("<", "＜"),
+        ">": (">", "＞"),
+        "<=": ("<=", "=<", "< =", "</=", "≤", "≦", "⩽"),
+        ">=": (">=", "=>", "> =", ">/=", "≥", "≧", "⩾"),
+    }.items()
+    for spelling in spellings
+}
+# A sign, a number, the partner drug's number, and a unit. The two units are equal.
+_MEASUREMENT = re.compile(
+    rf"({'|'.join(sorted(_SIGNS, key=len, reverse=True))})\s*([^/]+?)"
+    r"(?:\s*/\s*\d*[.,]?\d+)?(?:\s*(?:mg/l|(?:[uµμ]|mc)g/ml))?",
+    re.IGNORECASE,
+)
 
 
 def read_number(cell: str, mark: str) -> float | None:
@@ -35,3 +52,17 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
             if len(possible) == 1:
                 marks.update(possible)
     return marks
+
+
+def any_number(cell: str) -> float | None:
+    """The value of `cell` with a decimal point or, failing that, with a decimal comma."""
+    value = read_number(cell, ".")
+    return read_number(cell, ",") if value is None else value
+
+
+def split_measurement(cell: str) -> tuple[str, str]:
+    """The sign and the number of a lab's value: ``<=`` and ``0.25`` for ``≤ 0.25/4 mg/L``."""
+    match = _MEASUREMENT.fullmatch(cell)
+    if match is None:
+        return "", cell
+    return _SIGNS[match[1]], match[2]

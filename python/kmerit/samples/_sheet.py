@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
 from kmerit.files.text import quoted, some
+from kmerit.samples._cells import is_missing, label_key, missing_codes
 from kmerit.samples._folders import sample_name
-from kmerit.samples._labels import is_missing, label_key
 from kmerit.samples._reading import read_table
 from kmerit.samples._table import fold
 
@@ -53,9 +53,13 @@ class Sheet:
     def telling_rows(self, column: str) -> list[int]:
         """For each entry, a row that has its value in `column`. Repeated rows must agree."""
         cells = self.table.column(column)
+        if len(self.rows) == len(cells):
+            return list(range(len(cells)))
+        codes = missing_codes(cells)
         telling = []
         for name, rows in zip(self.names, self.rows, strict=True):
-            first, *others = [row for row in rows if not is_missing(cells[row])] or rows[:1]
+            filled = [row for row in rows if not is_missing(cells[row])]
+            first, *others = [r for r in filled if cells[r] not in codes] or filled[:1] or rows[:1]
             for row in others:
                 if label_key(cells[row]) != label_key(cells[first]):
                     raise InputError(
@@ -66,11 +70,6 @@ class Sheet:
                     )
             telling.append(first)
         return telling
-
-    def values(self, column: str) -> list[str | None]:
-        """Each entry's value, or None where it is missing."""
-        cells = self.table.column(column)
-        return [None if is_missing(cells[r]) else cells[r] for r in self.telling_rows(column)]
 
     def match(self, names: Sequence[str], place: str) -> NDArray[np.intp]:
         """The entry of each sample of an input, or -1 if the table does not list it."""

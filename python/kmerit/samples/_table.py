@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit._errors import InputError
+from kmerit._errors import InputError, warn
 from kmerit.files.text import quoted, some
-from kmerit.samples._numbers import decimal_marks, read_number
-
-MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null"})
+from kmerit.samples._cells import Groups, is_missing, missing_codes
+from kmerit.samples._numbers import any_number, decimal_marks, read_number, split_measurement
 
 _NOT_PLAIN = re.compile(r"[^0-9eE.+-]")
 _SEPARATORS = re.compile(r"[\s_]+")
@@ -24,6 +23,10 @@ _SEPARATORS = re.compile(r"[\s_]+")
 def fold(header: str) -> str:
     """The form in which column names are compared: ``#Sample ID`` is ``sample_id``."""
     return _SEPARATORS.sub("_", header.strip().lstrip("#").strip().casefold())
+
+
+def mostly_numbers(cells: Sequence[str]) -> bool:
+    return 2 * sum(any_number(split_measurement(c)[1]) is not None for c in cells) > len(cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,11 @@ class Table:
         """The start of a message about a row, such as ``labels.tsv, line 14``."""
         return f"{self.place}, {self.line(row)}"
 
+    def cell_at(self, name: str, row: int) -> str:
+        """The start of a message about a cell: its place, its text and its column."""
+        cell = self.column(name)[row]
+        return f"{self.where(row)}: {quoted(cell)} in column {quoted(self.header(name))}"
+
     def header(self, name: str) -> str:
         """A column's name as the table spells it."""
         return self.headers[self._position(name)]
@@ -78,9 +86,31 @@ class Table:
         """A column's cells. Refuses, listing the columns, if there is no such one."""
         return self.cells[self._position(name)]
 
+    def values(self, name: str) -> list[str | None]:
+        """A column's cells, with None for no value. Warns of codes for it, such as ``-9``."""
+        cells = self.column(name)
+        if codes := missing_codes(cells):
+            warn(
+                f"{self.place}: {some(sorted(codes))} in column {quoted(self.header(name))} "
+                f"is read as no value, in {sum(cell in codes for cell in cells):,} of its rows. "
+                "If it is a value, spell it otherwise."
+            )
+        return [None if cell in codes or is_missing(cell) else cell for cell in cells]
+
+    def groups(self, name: str) -> Groups:
+        """A column of categories."""
+        return Groups.of(self.values(name))
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column is meant as numbers. `numbers` reports a stray word among them."""
+        return mostly_numbers([cell for cell in self.values(name) if cell is not None])
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column of finite numbers, with NaN for a missing value."""
-        cells = self.column(name)
+        return self.as_numbers(name, [cell or "" for cell in self.values(name)])
+
+    def as_numbers(self, name: str, cells: list[str]) -> NDArray[np.float64]:
+        """As `numbers`, for `cells` that were cut from those of the column."""
         # Where semicolons separate cells, 1.500 may well be fifteen hundred.
         if self.delimiter != ";" and not _NOT_PLAIN.search("".join(cells)):
             try:
@@ -95,7 +125,7 @@ class Table:
         return np.array([self._number(name, row, cell, marks) for row, cell in enumerate(cells)])
 
     def _number(self, name: str, row: int, cell: str, marks: set[str]) -> float:
-        if cell.casefold() in MISSING:
+        if is_missing(cell):
             return math.nan
         if len(marks) == 1:
             readings = {read_number(cell, *marks)}
@@ -106,7 +136,7 @@ class Table:
         values = sorted(value for value in readings if value is not None and math.isfinite(value))
         if len(values) == 1:
             return values[0]
-        start = f"{self.where(row)}: {quoted(cell)} in column {quoted(self.header(name))}"
+        start = self.cell_at(name, row)
         if values:
             raise InputError(
                 f"{start} could be {values[0]:g} or {values[1]:g}. "
