@@ -17,12 +17,17 @@ pub struct Answer {
 }
 
 impl Index {
-    pub fn query(&self, sequences: &Samples, job: &Job) -> Result<Vec<Answer>> {
-        let matcher = Matcher {
+    /// Finds k-mers in the text. The first call builds its table.
+    pub fn matcher(&self, job: &Job) -> Result<Matcher<'_>> {
+        Ok(Matcher {
             shape: self.shape,
             text: &self.text,
             table: self.table(job)?,
-        };
+        })
+    }
+
+    pub fn query(&self, sequences: &Samples, job: &Job) -> Result<Vec<Answer>> {
+        let matcher = self.matcher(job)?;
         let answer = |buffer: &mut Records, row| {
             job.check()?;
             Ok(self.answer(matcher, &sequences.load(row, 0, buffer, job)?))

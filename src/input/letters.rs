@@ -5,6 +5,12 @@
 
 use super::packed::{Packed, Window, low_bits};
 
+/// For each low nibble, the known byte that ends in it. If none does, a byte that ends otherwise.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+const UPPER: [u8; 16] = *b"\xffA\xffCTU\xffG\xff\xff\n\xff\xff\rN\0";
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+const LOWER: [u8; 16] = *b"\xffa\xffctu\xffg\xff\xff\n\xff\xff\rn\0";
+
 /// One bit per byte of a 64-byte block.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Masks {
@@ -19,6 +25,10 @@ struct Masks {
 pub fn pack(text: &[u8], out: &mut Packed) -> (usize, u64) {
     #[cfg(target_arch = "x86_64")]
     if let Some(done) = x86::pack_avx512(text, out).or_else(|| x86::pack_avx2(text, out)) {
+        return done;
+    }
+    #[cfg(target_arch = "aarch64")]
+    if let Some(done) = arm::pack_neon(text, out) {
         return done;
     }
     pack_with(text, out, masks_plain, squeeze_plain)
@@ -116,11 +126,7 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{Masks, Packed, pack_with};
-
-    /// For each low nibble, the known byte that ends in it; 0xFF, which cannot match, if none.
-    const UPPER: [u8; 16] = *b"\xffA\xffCTU\xffG\xff\xff\n\xff\xff\rN\xff";
-    const LOWER: [u8; 16] = *b"\xffa\xffctu\xffg\xff\xff\n\xff\xff\rn\xff";
+    use super::{LOWER, Masks, Packed, UPPER, pack_with};
 
     fn has_bit_instructions() -> bool {
         is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt")
@@ -180,6 +186,48 @@ mod x86 {
     }
 }
 
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+    use std::arch::is_aarch64_feature_detected;
+
+    use super::{LOWER, Masks, Packed, UPPER, pack_with, squeeze_plain};
+
+    pub fn pack_neon(text: &[u8], out: &mut Packed) -> Option<(usize, u64)> {
+        // SAFETY: this CPU has just been found to have the feature that the function enables.
+        is_aarch64_feature_detected!("neon").then(|| unsafe { neon(text, out) })
+    }
+
+    #[target_feature(enable = "neon")]
+    fn neon(text: &[u8], out: &mut Packed) -> (usize, u64) {
+        let [upper, lower]: [uint8x16_t; 2] = bytemuck::cast([UPPER, LOWER]);
+        let masks = |block: &[u8; 64]| {
+            // SAFETY: it reads 64 bytes, at any alignment. Vector i gets every fourth, from byte i.
+            let uint8x16x4_t(a, b, c, d) = unsafe { vld4q_u8(block.as_ptr()) };
+            // NEON has no movemask. Shifts gather four lanes' top bits, and narrowing joins pairs.
+            let top = |[a, b, c, d]: [uint8x16_t; 4]| {
+                let four = vsriq_n_u8::<2>(vsriq_n_u8::<1>(d, c), vsriq_n_u8::<1>(b, a));
+                let twice = vreinterpretq_u16_u8(vsriq_n_u8::<4>(four, four));
+                vget_lane_u64::<0>(vreinterpret_u64_u8(vshrn_n_u16::<4>(twice)))
+            };
+            let known = |bytes| {
+                let nibbles = vandq_u8(bytes, vdupq_n_u8(15));
+                let is = |table| vceqq_u8(vqtbl1q_u8(table, nibbles), bytes);
+                vorrq_u8(is(upper), is(lower))
+            };
+            let bit = |value| top([a, b, c, d].map(|bytes| vtstq_u8(bytes, vdupq_n_u8(value))));
+            Masks {
+                known: top([a, b, c, d].map(known)),
+                bit1: bit(2),
+                bit2: bit(4),
+                bit3: bit(8),
+                bit6: bit(64),
+            }
+        };
+        pack_with(text, out, masks, squeeze_plain)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng};
@@ -213,6 +261,8 @@ mod tests {
             x86::pack_avx2,
             #[cfg(target_arch = "x86_64")]
             x86::pack_avx512,
+            #[cfg(target_arch = "aarch64")]
+            arm::pack_neon,
         ];
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         for packer in packers {

@@ -2,6 +2,7 @@
 
 mod fasta;
 mod fastq;
+mod gzip;
 mod letters;
 mod packed;
 mod read;

@@ -17,7 +17,7 @@ impl Records {
         pause: Pause,
     ) -> Result<()> {
         let mut reader = Reader {
-            input: source.open(job)?,
+            input: source.open(self.is_glance, job)?,
             source,
             line: 1,
         };

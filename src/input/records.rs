@@ -17,6 +17,10 @@ pub struct Records {
     pub bases: Packed,
     /// Whether any came from FASTQ.
     pub are_reads: bool,
+    /// Whether alignment gaps keep their places, as unknown bases. Otherwise they are dropped.
+    pub(super) keeps_gaps: bool,
+    /// Whether reading will stop soon, so that it should not read far ahead.
+    pub(super) is_glance: bool,
     /// Where each record ends in `bases`, and its name in `names`.
     ends: Vec<(usize, usize)>,
     names: Vec<u8>,
@@ -25,6 +29,13 @@ pub struct Records {
 }
 
 impl Records {
+    pub(super) fn new(keeps_gaps: bool) -> Self {
+        Self {
+            keeps_gaps,
+            ..Self::default()
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -79,11 +90,17 @@ impl Records {
     /// Adds sequence text to the open record, up to the first byte that cannot be part of one.
     /// Returns how many bytes that was, and how many of them ended a line.
     pub(super) fn extend(&mut self, text: &[u8]) -> (usize, u64) {
+        self.extend_with(text, self.keeps_gaps)
+    }
+
+    /// As [`extend`](Self::extend), whatever these records otherwise do with gaps.
+    pub(super) fn extend_with(&mut self, text: &[u8], keep_gaps: bool) -> (usize, u64) {
         let (mut used, mut lines) = (0, 0);
         loop {
             let (n, line_ends) = letters::pack(&text[used..], &mut self.bases);
             (used, lines) = (used + n, lines + line_ends);
             match text.get(used).map(u8::to_ascii_uppercase) {
+                Some(b'-' | b'.') if keep_gaps => self.bases.push_break(),
                 // Alignment gaps, white space, and the end-of-file mark of DOS.
                 Some(b'-' | b'.' | b' ' | b'\t' | 0x1a) => {}
                 Some(letter @ (b'A'..=b'Z' | b'*' | b'?')) => {

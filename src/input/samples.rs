@@ -11,6 +11,9 @@ use super::records::Records;
 use super::source::Source;
 use crate::{Job, Result};
 
+/// Up to so many letters of a file are best read in small steps.
+const GLANCE: usize = 1 << 17;
+
 /// One sample's bases.
 #[derive(Clone, Debug)]
 pub struct Sample<'a> {
@@ -53,9 +56,10 @@ impl From<Records> for Samples {
 }
 
 impl Samples {
-    /// Each record of a FASTA or FASTQ input is a sample.
-    pub fn from_records(path: &Path, job: &Job) -> Result<Self> {
-        let mut records = Records::default();
+    /// Each record of a FASTA or FASTQ input is a sample. To `keep_gaps` is to read alignment gaps
+    /// as unknown bases, so that later bases keep their positions.
+    pub fn from_records(path: &Path, keep_gaps: bool, job: &Job) -> Result<Self> {
+        let mut records = Records::new(keep_gaps);
         records.read(&Source::new(path), 0, job, &mut |_| {
             Ok(ControlFlow::Continue(()))
         })?;
@@ -79,7 +83,16 @@ impl Samples {
     }
 
     pub fn from_strings(names: &[impl AsRef<str>], sequences: &[impl AsRef<str>]) -> Result<Self> {
-        let mut records = Records::default();
+        Self::from_gapped_strings(names, sequences, false)
+    }
+
+    /// For `keep_gaps`, see [`from_records`](Self::from_records).
+    pub fn from_gapped_strings(
+        names: &[impl AsRef<str>],
+        sequences: &[impl AsRef<str>],
+        keep_gaps: bool,
+    ) -> Result<Self> {
+        let mut records = Records::new(keep_gaps);
         for (name, sequence) in names.iter().zip(sequences) {
             records.push(name.as_ref(), sequence.as_ref())?;
         }
@@ -177,6 +190,7 @@ impl Samples {
         job: &Job,
     ) -> Result<()> {
         buffer.clear();
+        buffer.is_glance = cap <= GLANCE;
         for source in self.sources(row) {
             buffer.read(source, min_quality, job, &mut |records| {
                 Ok(if records.letters() < cap {

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::gzip::Gzip;
 use crate::{Error, Job, Result, refuse};
 
 /// Small enough to stay in the second-level cache between the read and the parse.
 const BUFFER: usize = 128 << 10;
+const GLANCE_BUFFER: usize = 8 << 10;
 
 /// A file, a pipe, or standard input as `-`.
 #[derive(Debug)]
@@ -51,31 +53,32 @@ impl Source {
         }
     }
 
-    /// The decompressed bytes, without a byte-order mark.
-    pub fn open<'a>(&'a self, job: &'a Job) -> Result<impl BufRead + 'a> {
+    /// The decompressed bytes, without a byte-order mark. For a `glance`, little is read ahead.
+    pub fn open<'a>(&'a self, glance: bool, job: &'a Job) -> Result<impl BufRead + 'a> {
         let text = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(self.plain(job)?);
+            .build(self.plain(glance, job)?);
         // The format is told from the first read, which must not be a short one.
         let text = with_head(text).map_err(|error| self.failed(&error))?;
-        Ok(BufReader::with_capacity(BUFFER, text))
+        let capacity = if glance { GLANCE_BUFFER } else { BUFFER };
+        Ok(BufReader::with_capacity(capacity, text))
     }
 
     /// All the decompressed bytes, as they are: for tables, which may be binary.
     pub fn bytes(&self, job: &Job) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let read = self.plain(job)?.read_to_end(&mut bytes);
+        let read = self.plain(false, job)?.read_to_end(&mut bytes);
         read.map(|_| bytes).map_err(|error| self.failed(&error))
     }
 
-    fn plain<'a>(&'a self, job: &'a Job) -> Result<Box<dyn Read + 'a>> {
+    fn plain<'a>(&'a self, glance: bool, job: &'a Job) -> Result<Box<dyn Read + 'a>> {
         let raw: Box<dyn Read + 'a> = match &self.kept {
             Some(bytes) => Box::new(bytes.as_slice()),
             None if self.is_pipe()? => Box::new(Pipe::open(&self.path, job)),
             None => Box::new(File::open(&self.path).map_err(|error| self.failed(&error))?),
         };
-        decompress(raw).map_err(|error| self.failed(&error))
+        decompress(raw, glance).map_err(|error| self.failed(&error))
     }
 
     /// Explains a failure to open or read this input.
@@ -114,11 +117,11 @@ fn with_head<R: Read>(mut input: R) -> io::Result<Chain<Cursor<Vec<u8>>, R>> {
 }
 
 /// Tells the compression by its magic bytes. Every decoder reads on through several members.
-fn decompress<'a>(raw: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
+fn decompress<'a>(raw: Box<dyn Read + 'a>, glance: bool) -> io::Result<Box<dyn Read + 'a>> {
     let whole = with_head(raw)?;
     let magic = whole.get_ref().0.get_ref().clone();
     Ok(match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+        [0x1f, 0x8b, ..] => Box::new(Gzip::new(whole, glance)),
         // pzstd opens with a skippable frame.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             let mut decoder = zstd::Decoder::new(whole)?;

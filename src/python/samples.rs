@@ -15,8 +15,17 @@ pub struct PySamples(pub Samples);
 #[pymethods]
 impl PySamples {
     #[staticmethod]
-    fn from_records(py: Python<'_>, path: PathBuf, threads: usize) -> PyResult<Self> {
-        run(py, threads, |job| Samples::from_records(&path, job)).map(Self)
+    #[pyo3(signature = (path, threads, keep_gaps = false))]
+    fn from_records(
+        py: Python<'_>,
+        path: PathBuf,
+        threads: usize,
+        keep_gaps: bool,
+    ) -> PyResult<Self> {
+        run(py, threads, |job| {
+            Samples::from_records(&path, keep_gaps, job)
+        })
+        .map(Self)
     }
 
     #[staticmethod]
@@ -30,8 +39,13 @@ impl PySamples {
     }
 
     #[staticmethod]
-    fn from_strings(names: Vec<PyBackedStr>, sequences: Vec<PyBackedStr>) -> PyResult<Self> {
-        guarded(|| Samples::from_strings(&names, &sequences)).map(Self)
+    #[pyo3(signature = (names, sequences, keep_gaps = false))]
+    fn from_strings(
+        names: Vec<PyBackedStr>,
+        sequences: Vec<PyBackedStr>,
+        keep_gaps: bool,
+    ) -> PyResult<Self> {
+        guarded(|| Samples::from_gapped_strings(&names, &sequences, keep_gaps)).map(Self)
     }
 
     fn __len__(&self) -> usize {

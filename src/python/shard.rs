@@ -155,9 +155,12 @@ fn release_memory() {
 }
 
 /// Once it has freed a large block, glibc keeps up to 64 MB in each thread's heap, beyond the reach
-/// of [`release_memory`]. Fixed thresholds stop that.
+/// of [`release_memory`]. Low thresholds stop that, but slow every allocation in the process.
+///
+/// glibc cannot be told to adjust them by itself again, so if not `small` they are set to where its
+/// adjustment ends.
 #[pyfunction]
-fn keep_heaps_small() {
+fn keep_heaps_small(small: bool) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         use std::ffi::c_int;
@@ -167,9 +170,12 @@ fn keep_heaps_small() {
         unsafe extern "C" {
             safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
         }
-        mallopt(TRIM_THRESHOLD, 2 << 20);
-        mallopt(MMAP_THRESHOLD, 1 << 20);
+        let threshold = if small { 1 << 20 } else { 32 << 20 };
+        mallopt(TRIM_THRESHOLD, 2 * threshold);
+        mallopt(MMAP_THRESHOLD, threshold);
     }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    let _ = small;
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

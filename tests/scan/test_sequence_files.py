@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import kmerit
+from kmerit import _core
 from support import random_dna
 
 RNG = random.Random(0)
@@ -36,6 +37,15 @@ def in_two_members(compress):
     return compress(fasta()[:200]) + compress(fasta()[200:])
 
 
+def bgzip(*parts):
+    blocks = []
+    for part in parts:
+        body = gzip.compress(part)[10:]
+        size = (len(body) + 17).to_bytes(2, "little")
+        blocks.append(b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + size + body)
+    return b"".join(blocks)
+
+
 SAME = {
     "crlf": fasta().replace(b"\n", b"\r\n"),
     "cr": fasta().replace(b"\n", b"\r"),
@@ -52,6 +62,9 @@ SAME = {
     "joined by cat": fasta().replace(b"\n>r1", b">r1").replace(b">r5", b"\xef\xbb\xbf>r5"),
     "comments": b"; old style\n" + fasta().replace(b">r4", b";ACGTACGT\n>r4"),
     "gzip": in_two_members(gzip.compress),
+    "gzip padded": gzip.compress(fasta()) + bytes(512),
+    "bgzip": bgzip(fasta()[:200], fasta()[200:], b""),
+    "bgzip joined by cat": bgzip(fasta()[:200], b"", fasta()[200:], b""),
     "bzip2": in_two_members(bz2.compress),
     "xz": in_two_members(lzma.compress),
     "zstd": in_two_members(lambda data: pa.compress(data, "zstd", asbytes=True)),
@@ -66,6 +79,8 @@ REFUSED = {
     "empty": (b"\n", "empty"),
     "cut gzip": (ZIPPED[:-20], "truncated or damaged"),
     "flipped gzip": (ZIPPED[:50] + bytes([ZIPPED[50] ^ 1]) + ZIPPED[51:], "damaged"),
+    "bgzip cut between blocks": (bgzip(fasta()), "end-of-file block is missing"),
+    "bgzip cut and padded": (bgzip(fasta(), b"", fasta()) + bytes(28), "end-of-file block"),
     "cut xz": (lzma.compress(fasta())[:-20], "truncated or damaged"),
     "cut bzip2": (bz2.compress(fasta())[:-20], "truncated or damaged"),
     "cut zstd": (pa.compress(fasta(), "zstd", asbytes=True)[:-9], "truncated or damaged"),
@@ -110,6 +125,21 @@ def test_records_cross_the_read_buffer(tmp_path):
 def test_other_letters_break_kmers_and_gaps_do_not():
     found = kmerit.scan(["AAARCCC", "AA-C"], ["GNG"], k=3, stranded=True)
     assert sorted(found["feature"]) == ["AAA", "AAC", "CCC"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("no_call", ".-")
+def test_a_no_call_in_a_read_breaks_kmers(no_call, newline, tmp_path):
+    (tmp_path / "a.fq").write_text(f"@r\nAAA{no_call}CCC\n+\nIII!III\n", newline=newline)
+    found = kmerit.scan(tmp_path / "a.fq", ["GNG"], k=3, stranded=True)
+    assert sorted(found["feature"]) == ["AAA", "CCC"]
+
+
+def test_gaps_can_keep_their_places(tmp_path):
+    (tmp_path / "a.fa").write_text(">a\nAC-\n.GT\n")
+    for keep, expected in [(False, "ACGT"), (True, "ACNNGT")]:
+        assert _core.Samples.from_records(tmp_path / "a.fa", 1, keep).strings(1) == [expected]
+        assert _core.Samples.from_strings(["a"], ["AC-.GT"], keep).strings(1) == [expected]
 
 
 def test_no_kmer_spans_two_records_or_files_of_a_sample(tmp_path):
