@@ -1,13 +1,36 @@
 """Options for reading sequences into an index, and for how any work runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from kmerit import _core
 from kmerit._options.checks import Lengths, PathLike, lengths
 from kmerit._options.declare import Group, option, switch, whole
 
 MAX_QUALITY = 93
 MAX_THREADS = 1024
+
+_budgets: list[object] = []
+
+
+@contextmanager
+def small_heaps(memory: object) -> Iterator[None]:
+    """While any call has a `memory` budget, freed memory goes back to the system at once.
+
+    That slows every allocation in the process, so it must end with the last such call.
+    """
+    if memory is None:
+        yield
+        return
+    _budgets.append(memory)
+    _core.keep_heaps_small(True)
+    try:
+        yield
+    finally:
+        _budgets.pop()
+        _core.keep_heaps_small(bool(_budgets))
 
 
 def _checked_lengths(_name: str, k: Lengths) -> list[int]:

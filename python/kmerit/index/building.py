@@ -8,7 +8,7 @@ import numpy as np
 
 from kmerit import _core
 from kmerit._errors import warn
-from kmerit._options.index import ReadOptions
+from kmerit._options.index import ReadOptions, small_heaps
 from kmerit.files.writing import PathLike
 from kmerit.index._manifest import MAGIC, WHOLE, Manifest, Shard, is_manifest
 from kmerit.index._spilling import Scratch, index_bins
@@ -46,7 +46,7 @@ def build_parts(
     must_spill = shard is not None or resources.cluster is not None
     room = resources.budget.room(len(sequences) + (len(base.samples) if base else 0))
     scratch = Scratch(resources.temp_dir)
-    with scratch.removed_on_failure():
+    with small_heaps(resources.budget.limit), scratch.removed_on_failure():
         with progress(f"Indexing {k}-mers", len(sequences)) as report:
             index, bins, digest = _core.gather(
                 sequences,

@@ -61,7 +61,6 @@ class Budget:
         budget = cls(parse_size(memory))
         # Another thread may be loading it, and the room must not depend on how far that has got.
         import_module("polars")
-        _core.keep_heaps_small(True)
         # Twice the least, so that opening the inputs does not lead to a second refusal.
         budget.require(2 * _LEAST_ROOM, "kmerit")
         return budget
