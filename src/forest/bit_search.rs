@@ -1,4 +1,4 @@
-//! Finds splits on presence features, which need only a count of the draws that have each.
+//! Finds splits on presence features, which need only a tally of the draws that have each.
 //!
 //! A large node is a set of bit masks, and a count is an AND and a popcount along the feature's
 //! row. A small node would leave those masks nearly empty. It looks its members up in a transposed
@@ -7,11 +7,11 @@
 use rayon::prelude::*;
 
 use super::matrix::Bits;
-use super::popcount::{Block, DIGITS, LANES, Popcount, popcounts};
+use super::popcount::{Block, DIGITS, LANES, Popcount, place, popcounts};
 use super::split::{Contest, Member, Search, Tally};
 
-/// A block costs about as much as looking up this many members.
-const MEMBERS_PER_BLOCK: usize = 4;
+/// A block of six masks costs about as much as looking up this many members.
+const MEMBERS_PER_SIX_MASKS: usize = 4;
 
 /// Transposes 64 × 64 bits, by swapping off-diagonal squares of side 32, 16, … 1.
 fn transpose(tile: &mut [u64; 64]) {
@@ -70,19 +70,19 @@ impl<'a> TwoWayBits<'a> {
     }
 }
 
-pub struct BitSearch<'a> {
+pub struct BitSearch<'a, const MASKS: usize> {
     bits: &'a TwoWayBits<'a>,
-    popcount: Popcount,
-    blocks: Vec<Block>,
+    popcount: Popcount<MASKS>,
+    blocks: Vec<Block<MASKS>>,
     tallies: Vec<Tally>,
 }
 
-impl<'a> BitSearch<'a> {
+impl<'a, const MASKS: usize> BitSearch<'a, MASKS> {
     pub fn new(bits: &'a TwoWayBits<'a>) -> Self {
         Self {
             bits,
             popcount: popcounts()[0],
-            blocks: vec![Block::default(); bits.by_feature.width().div_ceil(LANES)],
+            blocks: vec![[[0; LANES]; MASKS]; bits.by_feature.width().div_ceil(LANES)],
             tallies: Vec::new(),
         }
     }
@@ -91,22 +91,21 @@ impl<'a> BitSearch<'a> {
     fn count(&mut self, members: &[Member], candidates: &[u32]) {
         self.tallies.clear();
         self.tallies.resize(candidates.len(), Tally::default());
-        if members.len() <= MEMBERS_PER_BLOCK * self.blocks.len() {
+        if 6 * members.len() <= MEMBERS_PER_SIX_MASKS * MASKS * self.blocks.len() {
             for &member in members {
                 self.bits.look_up(member, candidates, &mut self.tallies);
             }
             return;
         }
-        self.blocks.fill(Block::default());
+        self.blocks.fill([[0; LANES]; MASKS]);
         for &member in members {
             let (word, draws) = (member.sample as usize / 64, member.tally.draws());
             if draws >> DIGITS > 0 {
                 self.bits.look_up(member, candidates, &mut self.tallies);
                 continue;
             }
-            let class = usize::from(member.tally.positives() > 0);
-            for (digit, mask) in self.blocks[word / LANES][class].iter_mut().enumerate() {
-                mask[word % LANES] |= u64::from(draws >> digit & 1) << (member.sample % 64);
+            for (digit, mask) in self.blocks[word / LANES].iter_mut().enumerate() {
+                mask[word % LANES] |= (member.tally.0 >> place(digit) & 1) << (member.sample % 64);
             }
         }
         (self.popcount)(
@@ -118,7 +117,7 @@ impl<'a> BitSearch<'a> {
     }
 }
 
-impl Search for BitSearch<'_> {
+impl<const MASKS: usize> Search for BitSearch<'_, MASKS> {
     fn search(&mut self, members: &[Member], candidates: &[u32], contest: &mut Contest) {
         self.count(members, candidates);
         for (&feature, &present) in candidates.iter().zip(&self.tallies) {
@@ -132,10 +131,16 @@ mod tests {
     use rand::{RngExt, SeedableRng};
     use rand_xoshiro::Xoshiro256PlusPlus;
 
+    use super::super::popcount::{CLASS_MASKS, QUANTITY_MASKS, top_level};
     use super::*;
 
     #[test]
     fn every_way_of_counting_agrees_with_a_loop_over_members() {
+        compare_with_a_loop::<CLASS_MASKS>();
+        compare_with_a_loop::<QUANTITY_MASKS>();
+    }
+
+    fn compare_with_a_loop<const MASKS: usize>() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         for samples in [1usize, 63, 64, 65, 511, 512, 513, 1100] {
             let candidates: Vec<u32> = (0..70).rev().collect();
@@ -149,7 +154,11 @@ mod tests {
                     .step_by(step)
                     .map(|sample| Member {
                         sample,
-                        tally: Tally::new(rng.random_range(1..10), rng.random()),
+                        label: 0.0,
+                        tally: Tally::new(
+                            rng.random_range(1..10),
+                            rng.random_range(0..=top_level(MASKS)),
+                        ),
                     })
                     .collect();
                 let having = |&feature: &u32| {
@@ -157,7 +166,7 @@ mod tests {
                     members.iter().filter(has).map(|member| member.tally).sum()
                 };
                 let expected: Vec<Tally> = candidates.iter().map(having).collect();
-                for popcount in popcounts() {
+                for popcount in popcounts::<MASKS>() {
                     let mut search = BitSearch {
                         popcount,
                         ..BitSearch::new(&two_way)

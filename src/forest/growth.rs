@@ -7,19 +7,21 @@ use rayon::prelude::*;
 use super::bit_search::{BitSearch, TwoWayBits};
 use super::candidates::{Candidates, Lottery};
 use super::matrix::Matrix;
+use super::popcount::{CLASS_MASKS, QUANTITY_MASKS, top_level};
 use super::sorted_search::SortedSearch;
-use super::split::{Contest, Member, Search, Split, Tally};
+use super::split::{Contest, Member, Search, Split, Tally, set_levels};
 use super::trees::{LEAF, Tree, Trees};
 use crate::{Job, Result, refuse};
 
 /// Trees that each thread grows between two merges. It bounds the memory held by unmerged trees.
 const TREES_PER_BATCH: usize = 32;
 
-/// The samples of a matrix to learn from, each listed once, and their classes.
+/// The samples of a matrix to learn from, each listed once, and their labels.
 pub struct Training<'a> {
     pub matrix: &'a Matrix<'a>,
     pub samples: &'a [u32],
-    pub labels: &'a [bool],
+    /// 0 and 1 for two classes, or a quantity scaled to lie from 0 to 1.
+    pub labels: &'a [f32],
 }
 
 pub struct Settings {
@@ -34,7 +36,7 @@ pub struct Settings {
 #[derive(Debug)]
 pub struct Forest {
     pub trees: Trees<'static>,
-    /// Per feature, the fall in Gini impurity times draws, summed over its splits.
+    /// Per feature, the gains of its splits: twice the fall in the sum of squares.
     pub gains: Vec<f64>,
     /// Per training sample, the mean prediction of the trees that did not draw it, or NaN if none.
     pub out_of_bag: Vec<f64>,
@@ -61,6 +63,9 @@ pub fn grow(
             labels.len()
         );
     }
+    if !labels.iter().all(|label| (0.0..=1.0).contains(label)) {
+        refuse!("A forest's labels must lie from 0 to 1.");
+    }
     if weights.len() != matrix.features() {
         refuse!(
             "There are {} weights for {} features.",
@@ -81,8 +86,17 @@ pub fn grow(
         refuse!("A training sample is listed twice. List each once.");
     }
     let lottery = Lottery::new(weights)?;
+    let two_classes = labels.iter().all(|&label| label == 0.0 || label == 1.0);
+    let masks = if two_classes {
+        CLASS_MASKS
+    } else {
+        QUANTITY_MASKS
+    };
     let grower = Grower {
         training,
+        by_content: by_content(training),
+        // The levels of all draws must add up within a tally.
+        top_level: top_level(masks).min(u32::MAX / samples.len() as u32),
         sample_set,
         lottery,
         settings,
@@ -91,11 +105,33 @@ pub fn grow(
     match matrix {
         Matrix::Bits(bits) => {
             let bits = TwoWayBits::new(*bits);
-            grower.forest(|| BitSearch::new(&bits))
+            if two_classes {
+                grower.forest(|| BitSearch::<CLASS_MASKS>::new(&bits))
+            } else {
+                grower.forest(|| BitSearch::<QUANTITY_MASKS>::new(&bits))
+            }
         }
         Matrix::Dense(dense) => grower.forest(|| SortedSearch::new(dense)),
         Matrix::Sparse(sparse) => grower.forest(|| SortedSearch::new(sparse)),
     }
+}
+
+/// The samples and their labels, sorted by their features, so that their given order is no matter.
+fn by_content(training: &Training) -> Vec<(u32, f32)> {
+    let labels = training.labels.iter().copied();
+    let mut pairs: Vec<_> = training.samples.iter().copied().zip(labels).collect();
+    pairs.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut tied = vec![&mut pairs[..]];
+    for feature in 0..training.matrix.features() {
+        // Adding zero turns −0 into 0.
+        let value = |pair: &(u32, f32)| training.matrix.value(feature, pair.0 as usize) + 0.0;
+        for group in std::mem::take(&mut tied) {
+            group.sort_by(|a, b| value(a).total_cmp(&value(b)));
+            let parts = group.chunk_by_mut(|a, b| value(a) == value(b));
+            tied.extend(parts.filter(|part| part.len() > 1));
+        }
+    }
+    pairs
 }
 
 /// One tree, before it joins the forest.
@@ -132,6 +168,8 @@ impl Sapling {
 /// What all trees share.
 struct Grower<'a> {
     training: &'a Training<'a>,
+    by_content: Vec<(u32, f32)>,
+    top_level: u32,
     sample_set: Vec<u64>,
     lottery: Lottery<'a>,
     settings: &'a Settings,
@@ -180,9 +218,7 @@ impl Grower<'_> {
 
     /// Draws as many samples as there are, with replacement.
     fn bootstrap(&self, rng: &mut impl Rng) -> Vec<Member> {
-        let Training {
-            samples, labels, ..
-        } = *self.training;
+        let samples = &self.by_content;
         let mut draws = vec![0; samples.len()];
         for _ in samples {
             draws[rng.random_range(0..samples.len() as u32) as usize] += 1;
@@ -190,8 +226,9 @@ impl Grower<'_> {
         let mut members: Vec<Member> = (0..samples.len())
             .filter(|&i| draws[i] > 0)
             .map(|i| Member {
-                sample: samples[i],
-                tally: Tally::new(draws[i], labels[i]),
+                sample: samples[i].0,
+                label: samples[i].1,
+                tally: Tally::new(draws[i], 0),
             })
             .collect();
         members.sort_unstable_by_key(|member| member.sample);
@@ -209,21 +246,32 @@ impl Grower<'_> {
         let mut waiting = vec![(sapling.sprout(1), &mut bag[..])];
         while let Some((node, members)) = waiting.pop() {
             self.job.check()?;
-            let tally: Tally = members.iter().map(|member| member.tally).sum();
-            let mut contest = Contest {
-                node: tally,
-                best: None,
-            };
-            if tally.draws() > self.settings.node_size && !tally.is_pure() {
+            let draws: u32 = members.iter().map(|member| member.tally.draws()).sum();
+            let mut best = None;
+            if draws > self.settings.node_size
+                && let Some(step) = set_levels(members, self.top_level)
+            {
+                let mut contest = Contest {
+                    node: members.iter().map(|member| member.tally).sum(),
+                    best: None,
+                };
                 search.search(members, candidates.draw(&mut rng), &mut contest);
+                best = contest.best.map(|split| Split {
+                    gain: split.gain * step * step,
+                    ..split
+                });
             }
-            match contest.best {
+            match best {
                 Some(split) => {
                     let child = sapling.branch(node, split);
                     let (left, right) = partition(matrix, split, members, &mut spare);
                     waiting.extend([(child, left), (child + 1, right)]);
                 }
-                None => sapling.value[node] = tally.positives() as f32 / tally.draws() as f32,
+                None => {
+                    let weigh = |m: &Member| f64::from(m.label) * f64::from(m.tally.draws());
+                    let total: f64 = members.iter().map(weigh).sum();
+                    sapling.value[node] = (total / f64::from(draws)) as f32;
+                }
             }
         }
 

@@ -1,7 +1,7 @@
-//! Two-class random forests whose split candidates are drawn by weight at every node.
+//! Random forests for two classes or a quantity, which draw their split candidates by weight.
 //!
 //! [`grow`] makes [`Trees`] from a [`Matrix`] of bits, dense numbers or sparse numbers. The three
-//! forms of one matrix give the same trees, and so does any number of threads.
+//! forms of one matrix give the same trees, and so does any number of threads or order of samples.
 //!
 //! ```
 //! use kmerit::Job;
@@ -10,7 +10,7 @@
 //! // Feature 1 is in the samples of class 1. Feature 0 is noise.
 //! let matrix = Matrix::Bits(Bits::new(&[0b0101_0101, 0b1111_0000], 2, 8)?);
 //! let samples: Vec<u32> = (0..8).collect();
-//! let labels: Vec<bool> = (0..8).map(|sample| sample >= 4).collect();
+//! let labels: Vec<f32> = (0..8).map(|sample| f32::from(sample >= 4)).collect();
 //! let training = Training { matrix: &matrix, samples: &samples, labels: &labels };
 //! let settings = Settings { trees: 50, candidates: 1, node_size: 1, seed: 0 };
 //!

@@ -1,7 +1,7 @@
-//! Counts a node's bootstrap draws that have each of some presence features.
+//! Tallies a node's bootstrap draws that have each of some presence features.
 //!
-//! A sample may be drawn several times, so a node is one mask per class and per binary digit of
-//! the draws. The popcount under a mask is shifted to that digit's place in a [`Tally`].
+//! A node is one mask for each binary digit of its members' tallies. The popcount under a mask is
+//! shifted to that digit's place in a [`Tally`]. `MASKS` is their number.
 
 use super::matrix::Bits;
 use super::split::Tally;
@@ -13,15 +13,39 @@ pub const DIGITS: usize = 3;
 /// Rows lie all over memory, so each is asked for this many candidates before it is needed.
 const AHEAD: usize = 8;
 
-/// The members of a node among 512 consecutive samples: `[class][digit][word]`.
-pub type Block = [[[u64; LANES]; DIGITS]; 2];
+/// The masks for two classes, whose totals are no larger than their draws.
+pub const CLASS_MASKS: usize = 2 * DIGITS;
+/// The masks for a quantity, which leave 10 binary digits for its levels.
+pub const QUANTITY_MASKS: usize = CLASS_MASKS + 10;
 
-/// Adds the draws in the blocks to the tallies of the candidates that they have.
-pub type Popcount = fn(Bits, &[Block], &[u32], &mut [Tally]);
+/// The highest level that so many masks hold.
+pub const fn top_level(masks: usize) -> u32 {
+    if masks == CLASS_MASKS {
+        1
+    } else {
+        (1 << (masks - CLASS_MASKS)) - 1
+    }
+}
+
+/// The bit of a [`Tally`] that a mask stands for.
+#[inline(always)]
+pub const fn place(mask: usize) -> usize {
+    if mask < DIGITS {
+        mask
+    } else {
+        32 + mask - DIGITS
+    }
+}
+
+/// The members of a node among 512 consecutive samples: `[mask][word]`.
+pub type Block<const MASKS: usize> = [[u64; LANES]; MASKS];
+
+/// Adds the members in the blocks to the tallies of the candidates that they have.
+pub type Popcount<const MASKS: usize> = fn(Bits, &[Block<MASKS>], &[u32], &mut [Tally]);
 
 /// The versions that this CPU can run, fastest first.
-pub fn popcounts() -> Vec<Popcount> {
-    let mut versions: Vec<Popcount> = Vec::new();
+pub fn popcounts<const MASKS: usize>() -> Vec<Popcount<MASKS>> {
+    let mut versions: Vec<Popcount<MASKS>> = Vec::new();
     #[cfg(target_arch = "x86_64")]
     {
         if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vpopcntdq") {
@@ -66,7 +90,12 @@ fn for_each_row(
 }
 
 #[inline(always)]
-fn plain(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+fn plain<const MASKS: usize>(
+    bits: Bits,
+    blocks: &[Block<MASKS>],
+    candidates: &[u32],
+    tallies: &mut [Tally],
+) {
     for_each_row(
         bits,
         blocks.len(),
@@ -76,12 +105,12 @@ fn plain(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]
         |row| {
             let mut sum = 0;
             for (words, block) in row.iter().zip(blocks) {
-                for (place, mask) in block.as_flattened().iter().enumerate() {
+                for (digit, mask) in block.iter().enumerate() {
                     let mut ones = 0;
                     for lane in 0..LANES {
                         ones += (words[lane] & mask[lane]).count_ones();
                     }
-                    sum += Tally::new(ones << (place % DIGITS), place >= DIGITS).0;
+                    sum += u64::from(ones) << place(digit);
                 }
             }
             sum
@@ -106,21 +135,31 @@ mod x86 {
     }
 
     #[target_feature(enable = "popcnt")]
-    pub fn popcnt(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+    pub fn popcnt<const MASKS: usize>(
+        bits: Bits,
+        blocks: &[Block<MASKS>],
+        candidates: &[u32],
+        tallies: &mut [Tally],
+    ) {
         plain(bits, blocks, candidates, tallies);
     }
 
     #[target_feature(enable = "avx512f,avx512vpopcntdq")]
-    pub fn avx512(bits: Bits, blocks: &[Block], candidates: &[u32], tallies: &mut [Tally]) {
+    pub fn avx512<const MASKS: usize>(
+        bits: Bits,
+        blocks: &[Block<MASKS>],
+        candidates: &[u32],
+        tallies: &mut [Tally],
+    ) {
         // SAFETY: the reference covers the 64 bytes read, and the load needs no alignment.
         let load = |words: &[u64; LANES]| unsafe { _mm512_loadu_si512(words.as_ptr().cast()) };
         for_each_row(bits, blocks.len(), candidates, tallies, |row| {
             let mut sums = _mm512_setzero_si512();
             for index in 0..row.len() {
                 let words = load(&row[index]);
-                for (place, mask) in blocks[index].as_flattened().iter().enumerate() {
+                for (digit, mask) in blocks[index].iter().enumerate() {
                     let ones = _mm512_popcnt_epi64(_mm512_and_si512(words, load(mask)));
-                    let shift = _mm512_set1_epi64((32 * (place / DIGITS) + place % DIGITS) as i64);
+                    let shift = _mm512_set1_epi64(place(digit) as i64);
                     sums = _mm512_add_epi64(sums, _mm512_sllv_epi64(ones, shift));
                 }
             }

@@ -1,33 +1,31 @@
-//! What a node holds, and the Gini criterion that picks its split.
+//! What a node holds, and the criterion that picks its split: the fall in squared error.
+//!
+//! A node rounds its labels to whole levels, so that sums are exact in any order. Two classes are
+//! the levels 0 and 1, whose squared error is half their Gini impurity.
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
 
-/// Bootstrap draws of each class: class 0 in the low half, class 1 in the high half.
+/// Bootstrap draws in the low half, and the sum of their levels in the high half.
 ///
-/// A tree has fewer than 2³¹ draws, so one integer sum adds both without a carry between them.
+/// Both stay below 2³², so one integer sum adds both without a carry between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally(pub u64);
 
 impl Tally {
     #[inline]
-    pub fn new(draws: u32, label: bool) -> Self {
-        Self(u64::from(draws) << (32 * u32::from(label)))
-    }
-
-    #[inline]
-    pub fn positives(self) -> u32 {
-        (self.0 >> 32) as u32
+    pub fn new(draws: u32, level: u32) -> Self {
+        Self(u64::from(draws) | u64::from(draws * level) << 32)
     }
 
     #[inline]
     pub fn draws(self) -> u32 {
-        self.0 as u32 + self.positives()
+        self.0 as u32
     }
 
     #[inline]
-    pub fn is_pure(self) -> bool {
-        self.positives() == 0 || self.positives() == self.draws()
+    pub fn total(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 }
 
@@ -66,7 +64,25 @@ impl Sum for Tally {
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
     pub sample: u32,
+    pub label: f32,
     pub tally: Tally,
+}
+
+/// Spreads the members' labels over the levels from 0 to `top`.
+///
+/// Returns the distance between two levels, or `None` if the labels are all equal. Each node does
+/// this anew, so an outlier coarsens the levels only until a split sets it apart.
+pub fn set_levels(members: &mut [Member], top: u32) -> Option<f64> {
+    let labels = || members.iter().map(|member| member.label);
+    let low = f64::from(labels().fold(f32::INFINITY, f32::min));
+    let step = (f64::from(labels().fold(0.0, f32::max)) - low) / f64::from(top);
+    (step > 0.0).then(|| {
+        for member in members {
+            let level = (f64::from(member.label) - low) / step + 0.5;
+            member.tally = Tally::new(member.tally.draws(), level as u32);
+        }
+        step
+    })
 }
 
 /// Samples whose `feature` exceeds `threshold` go right.
@@ -74,7 +90,7 @@ pub struct Member {
 pub struct Split {
     pub feature: u32,
     pub threshold: f32,
-    /// The fall in Gini impurity, times the node's draws.
+    /// Twice the fall in the node's sum of squares: for classes, in Gini impurity times draws.
     pub gain: f64,
 }
 
@@ -93,9 +109,9 @@ impl Contest {
         if side == Tally::default() || side == self.node {
             return;
         }
-        // With parts of l and r draws, the gain is 2·l·r/n × (difference of their class rates)².
+        // With parts of l and r draws, the gain is 2·l·r/n × (difference of their means)².
         let (n, l) = (i64::from(self.node.draws()), i64::from(side.draws()));
-        let excess = i64::from(side.positives()) * n - i64::from(self.node.positives()) * l;
+        let excess = i64::from(side.total()) * n - i64::from(self.node.total()) * l;
         let gain = 2.0 * (excess as f64).powi(2) / ((l * (n - l)) as f64 * n as f64);
         if self.best.is_none_or(|best| gain > best.gain) {
             self.best = Some(Split {
@@ -117,7 +133,7 @@ mod tests {
     use super::*;
 
     fn tally(negatives: u32, positives: u32) -> Tally {
-        Tally::new(negatives, false) + Tally::new(positives, true)
+        Tally::new(negatives, 0) + Tally::new(positives, 1)
     }
 
     #[test]
@@ -130,6 +146,31 @@ mod tests {
         contest.enter(0, tally(2, 6), || 0.5);
         let expected = impurity(11.0, 7.0) - impurity(2.0, 6.0) - impurity(9.0, 1.0);
         assert!((contest.best.unwrap().gain - expected).abs() < 1e-12);
+    }
+
+    #[test]
+    fn gain_of_a_quantity_is_twice_the_fall_in_squared_error() {
+        let labels = [0.31f32, 0.5, 0.2, 0.77, 0.9, 0.62];
+        let member = |i: usize| Member {
+            sample: i as u32,
+            label: labels[i],
+            tally: Tally::new(1, 0),
+        };
+        let mut members: Vec<Member> = (0..6).map(member).collect();
+        let step = set_levels(&mut members, 1023).unwrap();
+        let sum = |part: &[Member]| part.iter().map(|member| member.tally).sum();
+        let mut contest = Contest {
+            node: sum(&members),
+            best: None,
+        };
+        contest.enter(0, sum(&members[..3]), || 0.5);
+        let error = |part: &[f32]| {
+            let mean = part.iter().sum::<f32>() / part.len() as f32;
+            f64::from(part.iter().map(|y| (y - mean).powi(2)).sum::<f32>())
+        };
+        let fall = error(&labels) - error(&labels[..3]) - error(&labels[3..]);
+        assert!((contest.best.unwrap().gain * step * step / (2.0 * fall) - 1.0).abs() < 2e-3);
+        assert_eq!(set_levels(&mut members[..1], 1023), None);
     }
 
     #[test]

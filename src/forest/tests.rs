@@ -25,7 +25,7 @@ struct Data {
     starts: Vec<u64>,
     holders: Vec<u32>,
     stored: Vec<f32>,
-    labels: Vec<bool>,
+    labels: Vec<f32>,
 }
 
 impl Data {
@@ -50,9 +50,18 @@ impl Data {
             data.starts.push(data.holders.len() as u64);
         }
         data.labels = (0..samples)
-            .map(|i| (data.values[i] > 0.0) ^ rng.random_bool(0.2))
+            .map(|i| f32::from((data.values[i] > 0.0) ^ rng.random_bool(0.2)))
             .collect();
         data
+    }
+
+    /// Turns the classes into a skewed quantity.
+    fn graded(mut self) -> Self {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        for label in &mut self.labels {
+            *label = ((*label + rng.random::<f32>()) / 2.0).powi(4);
+        }
+        self
     }
 
     fn bits(&self) -> Matrix<'_> {
@@ -95,7 +104,11 @@ fn every_layout_grows_the_same_trees() {
         let data = Data::new(samples, BINARY);
         assert_eq!(data.trees(&data.bits()), data.trees(&data.dense()));
         assert_eq!(data.trees(&data.bits()), data.trees(&data.sparse()));
+        let data = data.graded();
+        assert_eq!(data.trees(&data.bits()), data.trees(&data.dense()));
         let data = Data::new(samples, NUMBERS);
+        assert_eq!(data.trees(&data.dense()), data.trees(&data.sparse()));
+        let data = data.graded();
         assert_eq!(data.trees(&data.dense()), data.trees(&data.sparse()));
     }
 }
@@ -107,7 +120,8 @@ fn sorting_finds_the_best_of_all_thresholds() {
     let members: Vec<Member> = (0..40)
         .map(|i| Member {
             sample: i,
-            tally: Tally::new(1 + i % 3, data.labels[i as usize]),
+            label: data.labels[i as usize],
+            tally: Tally::new(1 + i % 3, data.labels[i as usize] as u32),
         })
         .collect();
     let node = members.iter().map(|member| member.tally).sum();

@@ -19,7 +19,7 @@ pub struct Trees<'a> {
     pub starts: Cow<'a, [i64]>,
     /// The feature that a node splits on, or −1 for a leaf.
     pub feature: Cow<'a, [i32]>,
-    /// A split's threshold, or a leaf's share of class 1.
+    /// A split's threshold, or a leaf's mean label, from 0 to 1.
     pub value: Cow<'a, [f32]>,
     /// A split's left child, counted from its tree's root. The right child follows the left.
     pub left: Cow<'a, [u32]>,
@@ -105,7 +105,7 @@ impl Trees<'_> {
         Ok(())
     }
 
-    /// The probability of class 1 for each of `samples`: the mean of its leaves.
+    /// For each of `samples`, the mean of its leaves. Of two classes, it is the probability of 1.
     pub fn predict(&self, matrix: &Matrix, samples: &[u32], job: &Job) -> Result<Vec<f64>> {
         self.check(matrix.features())?;
         let set = matrix.sample_set(samples)?;

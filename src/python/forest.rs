@@ -84,7 +84,7 @@ fn forest_grow<'py>(
     py: Python<'py>,
     matrix: PyMatrix<'py>,
     samples: PyReadonlyArray1<'py, u32>,
-    labels: PyReadonlyArray1<'py, bool>,
+    labels: PyReadonlyArray1<'py, f32>,
     weights: PyReadonlyArray1<'py, f64>,
     trees: usize,
     candidates: usize,
