@@ -63,7 +63,7 @@ def report(
 def main() -> None:
     for name, columns in SOURCES.items():
         X, y = study(name)
-        codata = pl.read_csv(DATA / "codata" / name / "codata.tsv", separator="\t")
+        codata = pl.read_csv(DATA / "codata" / name / "codata.tsv", separator="\t").drop("feature")
         folds = pl.read_csv(DATA / "codata" / name / "folds.tsv", separator="\t")["fold"]
         recipes = {
             "ordinary": ours,

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kmerit import InputError
-from kmerit.codata import CoDataForestClassifier
+from kmerit.codata import CoDataForestClassifier, CoDataForestRegressor
 from support import shared
 
 
@@ -35,7 +35,9 @@ def auroc(model, X, y):
     return roc_auc_score(y, model.predict_proba(X)[:, 1])
 
 
-@parametrize_with_checks([forest(n_estimators=20)])
+@parametrize_with_checks(
+    [forest(n_estimators=20), CoDataForestRegressor(n_estimators=20, n_jobs=1)]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -104,7 +106,7 @@ def test_weights_are_the_shares_less_gamma_times_their_mean():
 
 @pytest.mark.parametrize(("score", "pick"), [("brier", np.argmin), ("auroc", np.argmax)])
 def test_gamma_is_chosen_out_of_bag(score, pick):
-    X, y, _ = study(shift=0.4)
+    X, y, _ = study()
     codata = {"rank": np.arange(400)}
     model = forest(codata, gamma="oob", gamma_score=score).fit(X, y)
     scores = model.oob_scores_
@@ -215,7 +217,7 @@ def test_unusable_values_are_refused(value, message):
 
 def test_codata_helps_on_colon():
     folder = shared("codata", "colon_mirna")
-    X = pl.read_parquet(folder / "X.parquet").drop("sample").to_numpy()
+    X = pl.read_parquet(folder / "X.parquet").drop("sample")
     y, folds, codata = (
         pl.read_csv(folder / f"{name}.tsv", separator="\t") for name in ("y", "folds", "codata")
     )

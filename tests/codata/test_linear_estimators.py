@@ -14,7 +14,12 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.estimator_checks import check_estimator
 
 from kmerit import InputError
-from kmerit.codata import GroupElasticNetClassifier, GroupRidgeClassifier, GroupRidgeRegressor
+from kmerit.codata import (
+    GroupElasticNetClassifier,
+    GroupElasticNetRegressor,
+    GroupRidgeClassifier,
+    GroupRidgeRegressor,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cross-validation chose")
 
@@ -29,7 +34,13 @@ def quick(estimator, codata=None, **options):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "model", [GroupRidgeClassifier(), GroupRidgeRegressor(), quick(GroupElasticNetClassifier)]
+    "model",
+    [
+        GroupRidgeClassifier(),
+        GroupRidgeRegressor(),
+        quick(GroupElasticNetClassifier),
+        GroupElasticNetRegressor(penalty=0.05),
+    ],
 )
 def test_scikit_learn_conventions(model):
     statuses = [result["status"] for result in check_estimator(model)]

@@ -101,7 +101,7 @@ class Trees(NamedTuple):
     feature: NDArray[np.int32]
     """The feature that a node splits on, or −1 for a leaf."""
     value: NDArray[np.float32]
-    """A split's threshold, or a leaf's share of the second class. Larger values go right."""
+    """A split's threshold, or a leaf's mean label, from 0 to 1. Larger values go right."""
     left: NDArray[np.uint32]
     """A split's left child, counted from its tree's root. The right child follows the left."""
 
@@ -134,7 +134,7 @@ class Trees(NamedTuple):
         return np.flatnonzero(used), self._replace(feature=numbers[self.feature])
 
     def predict(self, matrix: ForestMatrix, threads: int) -> NDArray[np.float64]:
-        """The probability of the second class for each of the matrix's samples."""
+        """The mean of each sample's leaves. Of two classes, the probability of the second."""
         trees = self._typed(self._asdict())
         return _core.forest_predict(trees, matrix.stored, matrix.samples, threads)
 
@@ -146,14 +146,14 @@ class Forest:
     trees: Trees
     weights: NDArray[np.float64]
     gains: NDArray[np.float64]
-    """Each feature's fall in Gini impurity, summed over its splits."""
+    """Each feature's fall in Gini impurity or in squared error, summed over its splits."""
     out_of_bag: NDArray[np.float64]
     """Each sample's mean prediction by the trees that did not draw it; NaN if all did."""
 
 
 def grow(
     matrix: ForestMatrix,
-    labels: NDArray[np.bool_],
+    labels: NDArray[Any],
     weights: NDArray[np.float64],
     *,
     n_trees: int,
@@ -162,10 +162,13 @@ def grow(
     seed: int,
     threads: int,
 ) -> Forest:
-    """Grow trees that draw `candidates` features at each node, in proportion to `weights`."""
+    """Grow trees that draw `candidates` features at each node, in proportion to `weights`.
+
+    `labels` are 0 and 1 for two classes, or a quantity scaled to lie from 0 to 1.
+    """
     with progress("Growing trees", n_trees) as report:
         settings = (n_trees, candidates, node_size, seed, threads, report)
         arrays, gains, out_of_bag = _core.forest_grow(
-            matrix.stored, matrix.samples, labels, weights, *settings
+            matrix.stored, matrix.samples, _float32(labels), weights, *settings
         )
     return Forest(Trees(*arrays), weights, gains, out_of_bag)

@@ -14,11 +14,11 @@ import polars as pl
 from scipy import linalg, sparse
 from scipy.optimize import lsq_linear
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 from kmerit._bits import Floats
 from kmerit._errors import InputError
 from kmerit.codata._forest_terms import Term
+from kmerit.resources.blas import one_thread
 
 MAX_COEFFICIENTS = 1000
 CURVE_SCHEMA = pl.Schema(
@@ -64,7 +64,7 @@ def fit_split_rates(counts: Floats, terms: Sequence[Term], seed: int) -> SplitRa
     """Fit the model. At least one count is positive."""
     model = _Regression(terms, counts / counts.sum())
     # The last bits of θ decide which features are drawn, so BLAS must not vary them.
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         smoothing = model.choose_smoothing(seed) if model.roughness.any() else 0.0
         theta = model.fit(smoothing, np.ones(len(counts)), model.null, tolerance=1e-13)
         eta = model.design @ theta

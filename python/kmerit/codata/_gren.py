@@ -1,4 +1,4 @@
-"""Multipliers for the logistic elastic net, by variational EM (Münch et al., gren).
+"""Multipliers for the elastic net, by variational EM (Münch et al., gren).
 
 Symbols are those of docs/methods/codata.md.
 """
@@ -27,11 +27,13 @@ class Moments:
     """The variational posterior, in units of each coefficient's prior variance.
 
     `signal` is the squared mean, and `learned` is one minus the variance. `xi` is √E[η²].
+    A linear model needs no `xi`, and has the variance of its `noise` as a factor of the prior's.
     """
 
     signal: Floats
     learned: Floats
     xi: Floats
+    noise: float = 1.0
 
 
 def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, list[Floats]]:
@@ -42,7 +44,7 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
     # m_j E[β_j²], which hardly changes when m_j does.
     multipliers, xi, squares = np.ones(p), np.ones(n), np.full(p, 1 / (l2 + l1**2 / 2))
     # With very many features, updates of ξ alone cost next to nothing.
-    sweeps = min(1 + p // (4 * n), _MAX_INNER)
+    sweeps = min(1 + p // (4 * n), _MAX_INNER) if study.logistic else 1
     change = np.inf
     for _ in range(rounds):
         # The posterior need only be as settled as the multipliers are.
@@ -52,7 +54,8 @@ def estimate(study: Study, l1: float, l2: float, rounds: int) -> tuple[Floats, l
                 precisions = l2 + l1 / np.sqrt(squares)
                 moments = posterior(study, columns, multipliers * precisions, xi, sweeps)
                 before = np.concatenate([squares, xi])
-                squares, xi = (moments.signal + 1 - moments.learned) / precisions, moments.xi
+                squares = moments.noise * (moments.signal + 1 - moments.learned) / precisions
+                xi = moments.xi
                 drift = np.abs(np.concatenate([squares, xi]) / before - 1).max()
                 if drift < enough:
                     break
@@ -103,21 +106,28 @@ def posterior(
 
     In sample space, ξ is updated `sweeps` times.
     """
-    free, kappa = study.unpenalised, study.y - 0.5
+    free, kappa = study.unpenalised, study.y - 0.5 * study.logistic
     scaled, q = columns / np.sqrt(precisions), free.shape[1]
+    weigh = mean_weights if study.logistic else np.ones_like
     if columns.shape[0] > columns.shape[1]:
         both = np.hstack([free, scaled])
         priors = np.where(np.arange(both.shape[1]) < q, FREE_PENALTY, 1)
-        covariance, _ = inverse((both.T * mean_weights(xi)) @ both + np.diag(priors))
+        covariance, _ = inverse((both.T * weigh(xi)) @ both + np.diag(priors))
         mean = covariance @ (both.T @ kappa)
-        xi = np.sqrt((both @ mean) ** 2 + np.einsum("ij,ij->i", both @ covariance, both))
-        return Moments(mean[q:] ** 2, 1 - covariance.diagonal()[q:], xi)
-    kernel = scaled @ scaled.T
-    for _sweep in range(sweeps):
-        omega = mean_weights(xi)
-        projector, _ = inverse(kernel + np.diag(1 / omega))
-        weighted = projector @ free
-        projector -= weighted @ np.linalg.solve(free.T @ weighted, weighted.T)
-        a = projector @ (kappa / omega)
-        xi = np.sqrt((kappa - a) ** 2 + omega - projector.diagonal()) / omega
-    return Moments((a @ scaled) ** 2, np.einsum("ij,ij->j", projector @ scaled, scaled), xi)
+        eta, signal, learned = both @ mean, mean[q:] ** 2, 1 - covariance.diagonal()[q:]
+        if study.logistic:
+            xi = np.sqrt(eta**2 + np.einsum("ij,ij->i", both @ covariance, both))
+    else:
+        kernel = scaled @ scaled.T
+        for _sweep in range(sweeps):
+            omega = weigh(xi)
+            projector, _ = inverse(kernel + np.diag(1 / omega))
+            weighted = projector @ free
+            projector -= weighted @ np.linalg.solve(free.T @ weighted, weighted.T)
+            a = projector @ (kappa / omega)
+            if study.logistic:
+                xi = np.sqrt((kappa - a) ** 2 + omega - projector.diagonal()) / omega
+        eta, signal = (kappa - a) / omega, (a @ scaled) ** 2
+        learned = np.einsum("ij,ij->j", projector @ scaled, scaled)
+    noise = 1.0 if study.logistic else max(float(kappa @ (kappa - eta)) / (len(eta) - q), 1e-12)
+    return Moments(signal / noise, learned, xi, noise)

@@ -4,10 +4,10 @@ Sample i then acts as an observation (y_i − ½)/ω_i of η_i, with variance 1/
 """
 
 import numpy as np
-from polyagamma import random_polyagamma
 from scipy.linalg import lapack
 
 from kmerit._bits import Floats
+from kmerit._errors import InputError
 
 FREE_VARIANCE = 6.25
 """The prior variance of the intercept and of standardised covariates.
@@ -18,6 +18,13 @@ Under a flat prior, separable classes would make the marginal likelihood unbound
 
 def draw_weights(eta: Floats, rng: np.random.Generator) -> Floats:
     """Exact draws from PG(1, η)."""
+    try:
+        from polyagamma import random_polyagamma
+    except ImportError as error:
+        raise InputError(
+            "eb_method='gibbs' and penalty='bayes' need the package polyagamma, which is not "
+            "installed. Run 'pip install polyagamma', or use 'laplace' or 'variational'."
+        ) from error
     # The library's default sampler, Devroye's, returns wrong values once |η| is in the hundreds.
     return np.asarray(random_polyagamma(1, eta, method="alternate", random_state=rng))
 

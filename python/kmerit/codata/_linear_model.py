@@ -1,34 +1,33 @@
 """What the linear estimators share: from user input to a `Study`, and from a `Fit` back."""
 
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
 from kmerit.codata._design import Design, View, as_design, multiply
+from kmerit.codata._estimator import CoDataEstimator
 from kmerit.codata._layout import Layout
 from kmerit.codata._partitions import MAX_GROUPS, partition
-from kmerit.codata._sources import read_sources
 from kmerit.codata._spaces import Fit
 from kmerit.codata._sparsity import MAX_SUPPORT
 from kmerit.codata._study import Folds, Study
 from kmerit.codata._validation import check_classes, check_features, check_response, column_names
+from kmerit.resources.blas import one_thread
 
 
-class LinearModel(BaseEstimator):  # type: ignore[misc]
+class LinearModel(CoDataEstimator):
     """The parameters and steps common to group ridge and the group elastic net."""
 
     _logistic: ClassVar[bool]
-    codata: Any
-    codata_columns: Any
     penalty: str | float
     covariates: Any
     standardize: bool
@@ -37,19 +36,44 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     select: int | None
     max_rounds: int
     cv: Any
-    random_state: Any
     coef_: Floats
     intercept_: Any
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    def fit(self, X: Any, y: Any) -> Self:
+        """Tune the penalty, learn the multipliers and fit the coefficients.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            Two classes for a classifier, and numbers for a regressor.
+        """
+        self._forget()
+        with one_thread():
+            study, layout = self._study(X, y)
+            self._check(study)
+            seed, order = self._seed(), study.order()
+            folds = None if self.cv is None else self._folds(study.y, order, seed)
+            study = study.rows(order)
+            if self._logistic:
+                self._fit(study, layout, folds, seed)
+                return self
+            # The solvers' tolerances, and the L1 penalty, suit a standardised y.
+            centre, scale = study.y.mean(), study.y.std() or 1.0
+            self._fit(replace(study, y=(study.y - centre) / scale), layout, folds, seed)
+        self.coef_, self.intercept_ = self.coef_ * scale, float(self.intercept_ * scale + centre)
+        return self
+
+    def _check(self, study: Study) -> None:
+        """Refuse settings that are wrong, or too slow for this study."""
+        raise NotImplementedError
+
+    def _fit(self, study: Study, layout: Layout, folds: Folds | None, seed: int) -> None:
+        """Set the fitted attributes. `folds` are those that `cv` asks for, if any."""
+        raise NotImplementedError
 
     def _study(self, X: Any, y: Any) -> tuple[Study, Layout]:
-        """Forget any earlier fit, check the input, and drop the constant columns."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
+        """Check the input, and drop the constant columns."""
         self._require_choice("group_sizes", "equal", "geometric")
         self._require_count("n_groups", 2, MAX_GROUPS)
         self._require_count("max_rounds", 1)
@@ -77,8 +101,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         if self.select is not None:
             self._require_count("select", 1, len(varying), ", the number of features that vary")
             self._require_count("select", 1, MAX_SUPPORT)
-        names = None if names is None else [names[j] for j in penalised]
-        sources = read_sources(self.codata, self.codata_columns, names, len(penalised))
+        sources = self._sources(names, penalised)
         geometric = self.group_sizes == "geometric"
         partitions = tuple(partition(each, varying, self.n_groups, geometric) for each in sources)
 
@@ -105,21 +128,18 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
                 )
         return np.unique(np.array(places, dtype=np.intp))
 
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31))
-
-    def _folds(self, y: Floats, seed: int) -> Folds:
-        """The folds that a `cv` other than None asks for."""
+    def _folds(self, y: Floats, order: Indices, seed: int) -> Folds:
+        """The folds that a `cv` other than None asks for, with the samples put in `order`."""
         if isinstance(self.cv, Integral):
             self._require_count("cv", 2)
-            return Folds.stratified(y, int(self.cv), seed)
+            return Folds.stratified(y[order], int(self.cv), seed)
         splits = list(check_cv(self.cv).split(np.zeros((len(y), 1)), y))
         if not splits:
             raise InputError("cv yields no folds. Pass a list of splits, which can be read twice.")
         train, test = np.zeros((2, len(y), len(splits)))
         for fold, (inside, outside) in enumerate(splits):
             train[inside, fold], test[outside, fold] = 1, 1
-        return Folds(train, test)
+        return Folds(train[order], test[order])
 
     def _store(self, layout: Layout, fit: Fit, multipliers: Floats, kept: Indices) -> None:
         coef, intercept = layout.restore(fit.alpha, fit.beta, self.n_features_in_)
@@ -136,22 +156,19 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         X = check_features(self, X, reset=False)
         return np.asarray(multiply(X, self.coef_.ravel()) + self.intercept_)
 
-    def _require_choice(self, name: str, *choices: str, number: str = "") -> None:
-        """`number` describes the numbers that are allowed too, which the caller has ruled out."""
-        value = getattr(self, name)
-        if not (isinstance(value, str) and value in choices):
-            allowed = " or ".join([*map(repr, choices), *filter(None, [number])])
-            raise InputError(f"{name} must be {allowed}, got {value!r}.")
-
     def _require_penalty(self, *choices: str) -> None:
         if not (isinstance(self.penalty, Real) and 0 < self.penalty < np.inf):
             self._require_choice("penalty", *choices, number="a positive number")
 
-    def _require_count(self, name: str, low: int, high: float = np.inf, why: str = "") -> None:
-        value = getattr(self, name)
-        if not isinstance(value, Integral) or not low <= int(value) <= high:
-            span = f"of at least {low}" if high == np.inf else f"from {low} to {high}{why}"
-            raise InputError(f"{name} must be a whole number {span}; got {value!r}.")
+
+class LinearRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
+    """Predictions of a linear model."""
+
+    _logistic = False
+
+    def predict(self, X: Any) -> Floats:
+        """The expected response for each row of X."""
+        return self._linear_predictor(X)
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]

@@ -1,26 +1,23 @@
 """The group ridge estimators."""
 
-from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar, Final, Self
+from typing import Any, ClassVar, Final
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit._bits import Floats
 from kmerit._errors import InputError
 from kmerit.codata._bayes import Posterior
-from kmerit.codata._blas import one_thread
 from kmerit.codata._design import multiply
 from kmerit.codata._hybrid import Learned, Learner
 from kmerit.codata._layout import Layout
-from kmerit.codata._linear_model import LinearClassifier, LinearModel
+from kmerit.codata._linear_model import LinearClassifier, LinearModel, LinearRegressor
 from kmerit.codata._partitions import multiplier_table
 from kmerit.codata._spaces import MAX_DIRECT, Ridge, Space
 from kmerit.codata._sparsity import select
-from kmerit.codata._study import Study
+from kmerit.codata._study import Folds, Study
 from kmerit.codata._tuning import default_folds, tune_penalty
 from kmerit.codata._validation import check_features
 
@@ -39,7 +36,6 @@ class _GroupRidge(LinearModel):
     exponent: str | float
 
     def _check(self, study: Study) -> None:
-        """Refuse settings that are wrong, or too slow for this many samples."""
         self._require_choice("eb_method", *self._eb_methods)
         self._require_penalty(*self._penalties)
         if not (isinstance(self.exponent, Real) and 0 <= self.exponent <= 1):
@@ -57,10 +53,9 @@ class _GroupRidge(LinearModel):
                     f"{len(study.y)}. The default {name} has no such limit."
                 )
 
-    def _learn(self, study: Study, moment_factor: float, seed: int) -> Ridge:
+    def _learn(self, study: Study, chosen: Folds | None, moment_factor: float, seed: int) -> Ridge:
         """Set the penalty and the multipliers, and return the problem that has them."""
         space = Space(study)
-        chosen = None if self.cv is None else self._folds(study.y, seed)
         folds = chosen or default_folds(space, seed)
         plain = Ridge(space, np.ones(study.design.shape[1]))
         if isinstance(self.penalty, str):
@@ -108,7 +103,8 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
     ----------
     codata : DataFrame or dict of columns, optional
         One row per penalised feature. Rows are matched to a DataFrame's columns by the column
-        ``feature``, and otherwise by position. Without co-data this is plain ridge.
+        ``feature``. Without that column they are matched by position. With no co-data this is
+        plain ridge.
     codata_columns : list of str, optional
         The columns to use, in order; by default all. Each is ``NAME``, ``NAME:groups``,
         ``NAME:increasing`` (larger values are more promising) or ``NAME:decreasing``.
@@ -206,25 +202,6 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Tune the penalty, learn the multipliers and fit the coefficients.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
-        y : array of shape (n_samples,), with two classes
-        """
-        study, layout = self._study(X, y)
-        self._check(study)
-        seed = self._seed()
-        with one_thread():
-            ridge = self._learn(study, self.moment_factor, seed)
-            if self.penalty == "bayes":
-                self._fit_posterior(ridge, layout, seed)
-            else:
-                self._fit_mode(ridge, layout)
-        return self
-
     def coef_interval(self, level: float = 0.95) -> Floats:
         """Posterior intervals for ``coef_``, with shape (n_features, 2). Needs penalty="bayes"."""
         quantiles = self._quantiles(level)
@@ -253,6 +230,13 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
                     "the selection. Leave out one of the two."
                 )
 
+    def _fit(self, study: Study, layout: Layout, folds: Folds | None, seed: int) -> None:
+        ridge = self._learn(study, folds, self.moment_factor, seed)
+        if self.penalty == "bayes":
+            self._fit_posterior(ridge, layout, seed)
+        else:
+            self._fit_mode(ridge, layout)
+
     def _fit_posterior(self, ridge: Ridge, layout: Layout, seed: int) -> None:
         posterior = Posterior(ridge.space, ridge.multipliers, np.random.default_rng(seed))
         self.penalty_draws_, weights = posterior.chain(self.penalty_, self.n_draws)
@@ -274,7 +258,7 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
         return [(1 - level) / 2, (1 + level) / 2]
 
 
-class GroupRidgeRegressor(RegressorMixin, _GroupRidge):  # type: ignore[misc]
+class GroupRidgeRegressor(LinearRegressor, _GroupRidge):
     """Linear ridge regression that learns a penalty multiplier for each co-data group.
 
     It minimises the squared error plus ``penalty * sum(m * b**2)``.
@@ -286,7 +270,8 @@ class GroupRidgeRegressor(RegressorMixin, _GroupRidge):  # type: ignore[misc]
     penalty : {"cv", "retune", "marginal"} or float, default="cv"
         As in `GroupRidgeClassifier`.
     cv : int, splitter or list of splits, optional
-        The folds for tuning. The default leaves one out, or uses 5 with the iterative solver.
+        The folds for tuning. The default leaves one out, or uses 5 with the iterative solver,
+        and fewer of those once 5,000 samples are held out.
     codata, codata_columns, exponent, covariates, select, standardize, n_groups, group_sizes, \
 max_rounds, random_state
         As in `GroupRidgeClassifier`.
@@ -299,7 +284,6 @@ max_rounds, random_state
         As in `GroupRidgeClassifier`.
     """
 
-    _logistic = False
     _eb_methods = ("moments", "laplace")
     _penalties = ("cv", "retune", "marginal")
 
@@ -334,24 +318,5 @@ max_rounds, random_state
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Tune the penalty, learn the multipliers and fit the coefficients.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-        """
-        study, layout = self._study(X, y)
-        self._check(study)
-        # Ridge is equivariant in y, and the solvers' tolerances suit a standardised one.
-        centre, scale = study.y.mean(), study.y.std() or 1.0
-        study = replace(study, y=(study.y - centre) / scale)
-        with one_thread():
-            self._fit_mode(self._learn(study, 1, self._seed()), layout)
-        self.coef_, self.intercept_ = self.coef_ * scale, float(self.intercept_ * scale + centre)
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """The expected response for each row of X."""
-        return self._linear_predictor(X)
+    def _fit(self, study: Study, layout: Layout, folds: Folds | None, seed: int) -> None:
+        self._fit_mode(self._learn(study, folds, 1, seed), layout)

@@ -109,6 +109,13 @@ def read_sources(
     return [_source(cells[name], kind) for name, kind in chosen.items()]
 
 
+def listed_features(codata: Any) -> pl.Series | None:
+    """The names of the features that the co-data's rows describe, if it gives any."""
+    table = _as_columns(codata)
+    key = _find("feature", table)
+    return None if key is None else _text(table[key])
+
+
 def groups_from_codes(
     name: str, labels: Sequence[str], codes: NDArray[np.integer[Any]], ordered: int = 0
 ) -> Groups:

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import linalg
 
 from kmerit._bits import Floats, Indices
+from kmerit.codata._lanczos import RidgePath
 from kmerit.codata._newton import FREE_PENALTY, Basis, DenseBasis, ImplicitBasis, minimise
 from kmerit.codata._partitions import cells
 from kmerit.codata._study import Folds, Study
@@ -53,6 +54,11 @@ class Space:
             self.kind = "features" if n * p <= _MAX_DENSE_VALUES else "implicit"
         self.quick = self.kind != "implicit" and n * min(n, p) ** 2 <= _MAX_QUICK_WORK
         """Whether a fit is so cheap that searches may be exhaustive and precise."""
+
+    @property
+    def has_path(self) -> bool:
+        """Whether one iteration cross-validates all penalties."""
+        return self.kind == "implicit" and not self.study.logistic
 
     def kernel(self, variances: Floats) -> Floats:
         """X diag(variances) Xᵀ, for variances that depend only on a feature's groups."""
@@ -94,6 +100,7 @@ class Ridge:
         else:
             self.basis = ImplicitBasis(unpenalised, design, 1 / np.sqrt(multipliers))
         self._starts: dict[float, Floats] = {}
+        self._path: tuple[Folds, RidgePath] | None = None
 
     def penalties(self, penalty: float) -> Floats:
         """The penalty on each column of the basis."""
@@ -101,7 +108,11 @@ class Ridge:
 
     def fit(self, penalty: float) -> Fit:
         """Fit to all samples."""
-        theta, eta = self._solve(penalty, 1e-12 if self.space.kind == "implicit" else 1e-18)
+        tolerance = 1e-12 if self.space.kind == "implicit" else 1e-18
+        if self.space.has_path and self.study.design.shape[0] > MAX_DIRECT:
+            # The step that meets this is still taken, and leaves a thousandth of it to gain.
+            tolerance = 1e-5
+        theta, eta = self._solve(penalty, tolerance)
         alpha, rest = np.split(theta[:, 0], [self._n_free])
         if self.space.kind != "samples":
             return Fit(alpha, rest / np.sqrt(self.multipliers), eta[:, 0])
@@ -117,6 +128,10 @@ class Ridge:
         """
         if folds is None:
             return -float(np.sum(self.leave_one_out_residuals(penalty) ** 2))
+        if self.space.has_path:
+            if self._path is None or self._path[0] is not folds:
+                self._path = folds, RidgePath(self.study, self.multipliers, folds)
+            return -float(np.sum(np.concatenate(self._path[1].residuals(penalty)) ** 2))
         if self._starts:
             start = self._starts[min(self._starts, key=lambda old: abs(np.log(old / penalty)))]
         else:

@@ -10,6 +10,8 @@ from kmerit._bits import Floats, Indices
 from kmerit.codata._design import Design, View
 from kmerit.codata._sources import Groups
 
+_TAGGING_ROUNDS = 2
+
 
 @dataclass(frozen=True)
 class Study:
@@ -29,6 +31,24 @@ class Study:
         """The same study with only these samples."""
         design = View(self.design, rows=rows)
         return replace(self, design=design, unpenalised=self.unpenalised[rows], y=self.y[rows])
+
+    def order(self) -> Indices:
+        """The samples in an order that their content decides, whatever order they came in.
+
+        A feature is tagged by its sum over y, and a sample by its features' tags. Repeating that
+        with the samples' tags parts all that differ, and the order of the features is no matter.
+        """
+
+        def scramble(values: Floats) -> Floats:
+            return np.sin(3 * values / (np.sqrt(np.mean(values**2)) or 1) + 1)
+
+        own = scramble(self.y - self.y.mean())[:, None]
+        for column in self.unpenalised.T[1:]:
+            own = own + np.sin(column[:, None] + own)
+        tags = own
+        for _ in range(_TAGGING_ROUNDS):
+            tags = scramble(self.design.matmul(scramble(self.design.rmatmul(tags)))) + own / 3
+        return np.argsort(tags[:, 0], kind="stable")
 
     def features(self, features: Indices) -> Self:
         """The same study with only these features."""
