@@ -11,6 +11,7 @@ import click
 
 from kmerit import InputError, __version__
 from kmerit._lazy import check_cpu
+from kmerit.cli._options import refuse_repeats
 
 __all__ = ["main"]
 
@@ -19,7 +20,16 @@ _COMMANDS = (
     *("index", "query", "export", "merge", "demo"),
 )
 
-_INTERRUPTED, _TERMINATED = 130, 143
+_INTERRUPTED = 130
+# What a closed terminal and the job schedulers send.
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU, signal.SIGUSR1, signal.SIGUSR2)
+
+
+def _end(number: int, _frame: object) -> None:
+    """Leave as Ctrl-C does, removing temporary files. A second signal must not stop that."""
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: None)
+    sys.exit(128 + number)
 
 
 class _Commands(click.Group):
@@ -35,10 +45,19 @@ class _Commands(click.Group):
         command.name = cmd_name
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
-        # A job scheduler's signal then removes temporary files, as Ctrl-C does.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+        for ending in _ENDINGS:
+            if signal.getsignal(ending) == signal.SIG_DFL:  # nohup ignores SIGHUP.
+                signal.signal(ending, _end)
         try:
             check_cpu()
             return super().invoke(ctx)

@@ -16,7 +16,7 @@ import click
 from kmerit._options import file_use
 from kmerit.files.output import check_apart, check_output, write_frame
 from kmerit.files.summary import Summary, deliver
-from kmerit.resources.running import Progress, display, thread_count
+from kmerit.resources.running import default_display, display, thread_count, unwatched
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,29 +45,36 @@ class Run:
         check_output(self.output, table=table)
         check_output(self._summary_path, table=False)
         check_apart(_files("written"), _files("read"))
-        if "threads" in self.options:
-            threads = str(thread_count(self.options["threads"]))
-            os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
+        threads = thread_count(self.options.get("threads"))
+        # BLAS counts the machine's CPUs, whatever a container's quota.
+        is_limited = threads < (os.cpu_count() or 1) and not os.environ.keys() & _THREAD_VARIABLES
+        if "threads" in self.options or is_limited:
+            os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         # Idle BLAS threads otherwise spin for a while, on the cores that the scan needs.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
         # Imports make many objects and no garbage; looking for it takes a tenth of a short run.
         gc.set_threshold(200_000)
-        if not self._quiet and sys.stderr.isatty():
-            display.set(_progress_bar)
+        display.set(unwatched if self._quiet else default_display(on_terminal=True))
 
     def require_file(self) -> None:
         """For a result that cannot go to standard output."""
         if self.output == "-":
             raise click.UsageError("An index is saved to a file. Name one with -o.")
 
-    def finish(self, frame: pl.DataFrame | None = None) -> None:
-        """Write `frame` to ``-o`` or standard output, and the summary to standard error."""
-        if frame is not None and self.output is not None:
+    def finish(self, frame: pl.DataFrame | Iterator[pl.DataFrame] | None = None) -> None:
+        """Write `frame` to ``-o`` or standard output, and the summary to standard error.
+
+        Pieces of a frame are written first, since the summary is whole only once they end.
+        """
+        if isinstance(frame, Iterator) and self.output is None and sys.stdout.isatty():
+            frame = import_module("polars").concat(frame)
+        if frame is not None and (self.output is not None or isinstance(frame, Iterator)):
             write_frame(frame, self.output)
+            frame = None
         deliver(self.summary, self._summary_path)
         for note in [] if self._quiet else self.summary.get("notes", []):
             click.echo(note, err=True)
-        if frame is not None and self.output is None:
+        if frame is not None and not isinstance(frame, Iterator):
             show(frame)
         gc.freeze()  # Nor need the interpreter look for it on the way out.
 
@@ -121,14 +128,3 @@ def _cell(value: object) -> str:
     text = "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
     text = text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 1] + "…"
     return text if text.isprintable() else repr(text)
-
-
-@contextmanager
-def _progress_bar(title: str, total: int | None) -> Iterator[Progress]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress as Bar
-
-    with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(title), total=total)
-        yield lambda done: bar.update(task, completed=done)

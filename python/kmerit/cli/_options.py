@@ -1,6 +1,8 @@
 """Flags, made from the options' declarations."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from typing import Any, TypeVar
 
 import click
@@ -21,6 +23,22 @@ def options(*taken: Takes | str) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Of an option that takes one value, click would keep the last and drop the rest."""
+    parameters = [copy(parameter) for parameter in command.params]
+    single = [each for each in parameters if isinstance(each, click.Option) and not each.multiple]
+    for option in single:
+        option.multiple = True
+    probe, found = click.Command(command.name, params=parameters), dict[str, Any]()
+    with suppress(click.UsageError):  # The real parsing reports it, with the command's usage.
+        found = probe.make_parser(click.Context(probe)).parse_args(list(arguments))[0]
+    for option in single:
+        if len(values := dict.fromkeys(found.get(option.name or "") or ())) > 1:
+            spelled = "/".join([option.opts[-1], *option.secondary_opts])
+            listed = "" if option.is_flag else f", as {' and '.join(map(repr, values))}"
+            raise click.UsageError(f"{spelled} is given more than once{listed}. Give it once.")
 
 
 def _flag(name: str, default: Any) -> Callable[[F], F]:

@@ -1,5 +1,7 @@
 """``kmerit index``."""
 
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import click
@@ -8,6 +10,7 @@ import kmerit
 from kmerit._options.commands import INDEX
 from kmerit.cli._common import Run
 from kmerit.cli._options import options
+from kmerit.files.locking import locked
 
 
 @click.command()
@@ -26,5 +29,7 @@ def command(inputs: tuple[str, ...], append: bool, **given: Any) -> None:
     run, path = Run(given, table=False), given["output"]
     run.require_file()
     base = path if append else None
-    kmerit.Index.build(*inputs, append=base, **run.options, summary=run.summary).save(path)
+    waiting = partial(click.echo, f"Waiting for another run that is writing {path}.", err=True)
+    with locked(path, waiting) if append else nullcontext():
+        kmerit.Index.build(*inputs, append=base, **run.options, summary=run.summary).save(path)
     run.finish()

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from kmerit._errors import InputError
@@ -23,6 +25,7 @@ _FORMATS = {
     ".csv.gz": "csv",
     ".parquet": "parquet",
 }
+_FASTA_NOTES = ("label", "n_a", "n_b", "enriched", "n", "difference", "gene")
 _CHUNK_BYTES = 16 << 20
 # A spreadsheet evaluates a cell that starts like this, unless it is a number or a lone sign.
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
@@ -69,21 +72,45 @@ def check_apart(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None
         uses[real] = "another output"
 
 
-def write_frame(frame: pl.DataFrame, path: PathLike | None) -> None:
-    """Write a table in the format that the ending names. None is TSV on standard output."""
+def write_frame(frame: pl.DataFrame | Iterator[pl.DataFrame], path: PathLike | None) -> None:
+    """Write a table, or one or more pieces of one, in the format that the ending names.
+
+    None is TSV on standard output.
+    """
     kind = "tsv" if path is None else _format(path)
+    pieces = frame if isinstance(frame, Iterator) else iter([frame])
     if path is not None and kind == "parquet":
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            frame.write_parquet(file)
+        write_parquet(pieces, path)
     elif kind == "csv":
-        _write(_delimited(_without_formulas(frame), ","), path)
+        _write(_delimited(map(_without_formulas, pieces), ","), path)
     else:
-        _write(_delimited(frame, "\t"), path)
+        _write(_delimited(pieces, "\t"), path)
+
+
+def write_parquet(pieces: Iterable[pl.DataFrame], path: PathLike) -> None:
+    """Several pieces wait on disk beside `path`, so that only one is in memory."""
+    import polars as pl
+
+    rest = iter(pieces)
+    first, second = next(rest), next(rest, None)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        try:
+            if second is None:
+                first.write_parquet(file)
+                return
+            with TemporaryDirectory(prefix=".kmerit-", dir=temporary.parent) as folder:
+                paths = []
+                for number, piece in enumerate(chain([first, second], rest)):
+                    paths.append(Path(folder, f"{number}.parquet"))
+                    piece.write_parquet(paths[-1], compression="lz4")
+                pl.scan_parquet(paths, glob=False).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # Polars' name for a failed write.
+            raise OSError(str(error)) from error
 
 
 def write_fasta(frame: pl.DataFrame, path: PathLike) -> None:
     """Write the features of a ranking that are DNA words, named ``hit_N`` by their row."""
-    notes = [name for name in ("label", "n_a", "n_b", "enriched", "gene") if name in frame.columns]
+    notes = [name for name in _FASTA_NOTES if name in frame.columns]
 
     def record(hit: str, feature: str, *values: object) -> bytes:
         given = ((name, v) for name, v in zip(notes, values, strict=True) if v is not None)
@@ -144,14 +171,17 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _delimited(frame: pl.DataFrame, separator: str) -> Iterator[bytes]:
+def _delimited(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
     """The text in pieces, so that memory stays flat and Python sees a closed pipe itself."""
-    pieces = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
-    step = 1 + frame.height // pieces
-    for start in range(0, max(frame.height, 1), step):
-        buffer = io.BytesIO()
-        frame.slice(start, step).write_csv(buffer, separator=separator, include_header=start == 0)
-        yield buffer.getvalue()
+    is_first = True
+    for frame in frames:
+        pieces = 1 + int(frame.estimated_size()) // _CHUNK_BYTES
+        step = 1 + frame.height // pieces
+        for start in range(0, max(frame.height, 1), step):
+            buffer = io.BytesIO()
+            frame.slice(start, step).write_csv(buffer, separator=separator, include_header=is_first)
+            is_first = False
+            yield buffer.getvalue()
 
 
 def _write(chunks: Iterable[bytes], path: PathLike | None) -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from kmerit.files.writing import PathLike, replacing
+from kmerit.files.writing import PathLike, writing
 
 Summary = dict[str, Any]
 """Facts that JSON can hold. The key ``notes`` holds sentences to show to the user."""
@@ -16,6 +16,6 @@ def deliver(summary: Summary, target: SummaryTarget) -> None:
     if isinstance(target, dict):
         target.update(summary)
     elif target is not None:
-        with replacing(target) as temporary:
-            text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-            temporary.write_text(text + "\n", encoding="utf-8")
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        with writing(target) as file:
+            file.write(f"{text}\n".encode())

@@ -18,7 +18,7 @@ def place_of(path: PathLike) -> str:
 def read_bytes(path: PathLike) -> bytes:
     """Read a file or pipe once, and decompress it."""
     data = _core.read_bytes(path)
-    if not data.strip():
+    if not data or data.isspace():
         raise InputError(f"{place_of(path)}: the file is empty. Check the step that wrote it.")
     return data
 

@@ -1,6 +1,7 @@
 """Writing files so that a failure loses nothing."""
 
 import gzip
+import io
 import os
 import secrets
 import sys
@@ -43,9 +44,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def writing(path: PathLike | None, *, zipped: bool = False) -> Iterator[IO[bytes]]:
     """Open `path` as `replacing` does, gzipped if it ends in ``.gz``. None is standard output."""
     if path is None or os.fspath(path) in ("-", "/dev/stdout"):
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _standard_output() as file:
+            yield file
         return
     with replacing(path) as temporary, temporary.open("wb") as file:
         if zipped or os.fspath(path).lower().endswith(".gz"):
@@ -54,3 +54,23 @@ def writing(path: PathLike | None, *, zipped: bool = False) -> Iterator[IO[bytes
                 yield cast(IO[bytes], packed)
         else:
             yield file
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    """With a buffer of its own. Under ``python -u`` a write can stop short and not fail."""
+    try:
+        sys.stdout.flush()
+        if isinstance(sys.stdout.buffer, io.FileIO | io.BufferedWriter):
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+        else:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"standard output: cannot write it: {error.strerror or error}. What it holds is cut "
+            "short. Make room, and run the command again."
+        ) from error

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Mask, is_frequent, pack, unpack
 from kmerit._errors import InputError
-from kmerit.files.writing import PathLike, replacing, writing
+from kmerit.files.output import write_parquet
+from kmerit.files.writing import PathLike, writing
 from kmerit.index.kinship import COMMON, kinship
 from kmerit.index.parts import Parts
+from kmerit.resources.running import counted
 
 FORMATS = ("pyseer", "rtab", "kinship", "parquet")
 
@@ -102,7 +104,7 @@ def _batches(parts: Parts, min_frequency: float, collapse: bool, threads: int) -
         counts = part.patterns.count(everyone[np.newaxis], threads)[0]
         kept = np.flatnonzero(is_frequent(counts, n, min_frequency)).astype(np.uint32)
         batch_of = np.cumsum(part.pattern_kmers()[kept]) // (_BATCH_CELLS // (n + 256) + 1)
-        for ids in np.split(kept, np.flatnonzero(np.diff(batch_of)) + 1):
+        for ids in counted(np.split(kept, np.flatnonzero(np.diff(batch_of)) + 1), "Exporting"):
             levels = np.arange(len(ids), dtype=np.uint32)
             features, patterns = part.spell(ids, levels, everyone if collapse else None, 0, threads)
             yield features, patterns, unpack(part.patterns.rows(ids), n)
@@ -128,14 +130,14 @@ def _write_rtab(path: PathLike | None, names: list[str], batches: Iterator[Batch
 def _write_parquet(path: PathLike | None, names: list[str], batches: Iterator[Batch]) -> None:
     if path is None:
         raise InputError("Parquet is written to a file. Name one with -o.")
-    frames = []
-    for features, patterns, present in batches:
-        columns = (
-            pl.Series(name, has[patterns]) for name, has in zip(names, present.T, strict=True)
-        )
-        frames.append(pl.DataFrame([pl.Series("feature", features, dtype=pl.String), *columns]))
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        pl.concat(frames).write_parquet(file)
+    write_parquet((_frame(names, *batch) for batch in batches), path)
+
+
+def _frame(
+    names: list[str], features: list[str], patterns: NDArray[np.uint32], present: Mask
+) -> pl.DataFrame:
+    columns = (pl.Series(name, has[patterns]) for name, has in zip(names, present.T, strict=True))
+    return pl.DataFrame([pl.Series("feature", features, dtype=pl.String), *columns])
 
 
 def _write_rows(file: IO[bytes], features: list[str], tails: list[bytes]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
@@ -14,6 +15,7 @@ from kmerit._errors import InputError
 from kmerit._options import Options, checked
 from kmerit._options.checks import one_of
 from kmerit._options.commands import INDEX
+from kmerit.files.locking import Version, locked
 from kmerit.files.output import check_output
 from kmerit.files.summary import SummaryTarget, deliver
 from kmerit.files.writing import PathLike
@@ -38,8 +40,12 @@ class Index:
     place of sequences. One that outgrows its memory budget lies in temporary files while it lives.
     """
 
-    def __init__(self, _parts: Parts) -> None:
-        self._parts = _parts
+    def __init__(self, _parts: Parts, _origin: Version | None = None) -> None:
+        # A cluster serves one call. Its client may be closed before the index is used again.
+        self._parts = copy(_parts)
+        self._parts.resources = _parts.resources.local()
+        # The saved index that this one grew from.
+        self._origin = _origin
 
     @classmethod
     @INDEX
@@ -57,7 +63,9 @@ class Index:
         """
         reads, resources = Reads.of(options), Resources.of(options)
         base, share = None, None if options.shard is None else Shard.parse(options.shard)
+        origin = None
         if append is not None:
+            origin = append._origin if isinstance(append, Index) else Version.of(str(append))
             base = saved_parts(append, resources) or open_parts(str(append), resources)
             if share is None and base.shard != WHOLE:
                 share = base.shard
@@ -80,7 +88,8 @@ class Index:
                 "Append only new samples."
             )
         stranded = given.strandedness(options.stranded)
-        index = cls(build_parts(cohort.sequences, length, stranded, reads, resources, base, share))
+        parts = build_parts(cohort.sequences, length, stranded, reads, resources, base, share)
+        index = cls(parts, origin)
         if options.summary is not None:
             deliver(index._summary(), options.summary)
         return index
@@ -88,7 +97,8 @@ class Index:
     @classmethod
     def open(cls, path: PathLike) -> Index:
         """Map a saved index into memory, after checking that it is whole."""
-        return cls(open_parts(path, Resources()))
+        origin = Version.of(path)
+        return cls(open_parts(path, Resources()), origin)
 
     @classmethod
     def merge(
@@ -120,8 +130,24 @@ class Index:
         return index
 
     def save(self, path: PathLike) -> None:
-        """Write the index as one file. A file that is there stays whole until the new one is."""
-        self._parts.save(path)
+        """Write the index as one file. A file that is there stays whole until the new one is.
+
+        Raises
+        ------
+        InputError
+            If this index was read from `path`, and another run has changed that file since.
+        """
+        with locked(path):
+            found = Version.of(path)
+            is_update = self._origin is not None and found.path == self._origin.path
+            if is_update and found.stamp is not None and found != self._origin:
+                raise InputError(
+                    f"{path}: another run changed it after this one read it, and saving would "
+                    "lose those samples. Append to it again, or save under another name."
+                )
+            self._parts.save(path)
+            if is_update:
+                self._origin = Version.of(path)
 
     @property
     def k(self) -> int:

@@ -1,6 +1,7 @@
 """The options that say how work runs. No result depends on them."""
 
 import os
+from copy import copy
 from typing import Any, Self
 
 from kmerit._errors import InputError
@@ -31,6 +32,12 @@ class Resources:
     @classmethod
     def of(cls, given: ScalingOptions) -> Self:
         return cls(given.threads, given.memory, given.temp_dir, given.scheduler, given.client)
+
+    def local(self) -> Self:
+        """The same, without the cluster."""
+        other = copy(self)
+        other.cluster = None
+        return other
 
     @property
     def n_threads(self) -> int:
