@@ -1,6 +1,7 @@
 """Every input form to one description of samples and labels. For use inside kmerit."""
 
-from kmerit.samples._cells import Groups, is_missing, label_key
+from kmerit.files.spelling import label_key
+from kmerit.samples._cells import Groups, is_missing
 from kmerit.samples._cohort import Cohort
 from kmerit.samples._folders import has_sequence_ending
 from kmerit.samples._lists import read_list

@@ -1,7 +1,6 @@
 """What the cells of a column mean: which say "no value", and which spell the same group."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from kmerit._bits import Indices
+from kmerit.files.spelling import group_names, label_key
 from kmerit.samples._numbers import any_number
 
 _BLANKS = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null"})
@@ -22,32 +22,11 @@ _WORD_CODES = frozenset(
 )
 _PUNCTUATION = re.compile(r"[\s./_()\[\]?]|(?<=not)-")
 _NUMBER_CODE = re.compile(r"-9+")
-_WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:\.0*|,(?!000$)0+)?", re.ASCII)
-_FRACTION = re.compile(r"\+?(-?)0?[.,](\d*[1-9])0*", re.ASCII)
-_TYPOGRAPHY = str.maketrans("−–—‐‑", "-----", "\u200b\ufeff")
 
 
 def is_missing(cell: str) -> bool:
     """Whether a cell is empty or says, as ``NA`` does in any column, that it has no value."""
     return cell.casefold() in _BLANKS
-
-
-def plain_spelling(cell: object) -> str:
-    """``1`` for ``01`` and ``1.0``, ``0.5`` for ``,50``, and text with plain spaces and dashes.
-
-    ``4.10`` stays apart from ``4.1``, since lineages are numbered so.
-    """
-    text = " ".join(unicodedata.normalize("NFKC", str(cell)).translate(_TYPOGRAPHY).split())
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1] + whole[2]
-    if fraction := _FRACTION.fullmatch(text):
-        return f"{fraction[1]}0.{fraction[2]}"
-    return text
-
-
-def label_key(cell: object) -> str:
-    """What the spellings of one value share: ``R`` and ``r``, or ``1`` and ``1.0``."""
-    return plain_spelling(cell).casefold()
 
 
 def missing_codes(cells: Iterable[str]) -> set[str]:
@@ -86,13 +65,11 @@ class Groups:
 
     @classmethod
     def of(cls, cells: Sequence[str | None]) -> Self:
-        counts = Counter(cell for cell in cells if cell is not None)
-        keys = {cell: label_key(cell) for cell in counts}
-        commonest_last = sorted(counts, key=lambda cell: (-counts[cell], cell), reverse=True)
-        spelled = {keys[cell]: plain_spelling(cell) for cell in commonest_last}
-        positions = {key: position for position, key in enumerate(sorted(spelled))}
-        codes = [-1 if cell is None else positions[keys[cell]] for cell in cells]
-        return cls([spelled[key] for key in positions], np.array(codes, dtype=np.intp))
+        spelled = group_names(Counter(cell for cell in cells if cell is not None))
+        names = sorted(set(spelled.values()), key=label_key)
+        positions = {name: position for position, name in enumerate(names)}
+        codes = [-1 if cell is None else positions[spelled[cell]] for cell in cells]
+        return cls(names, np.array(codes, dtype=np.intp))
 
     def cells(self) -> list[str | None]:
         """Each cell as its group's name."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +21,9 @@ from kmerit.samples._phenotypes import Classes, Phenotype
 from kmerit.samples._sheet import Sheet
 from kmerit.samples._table import Table
 
+if TYPE_CHECKING:
+    from kmerit.samples.windows import Windows
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
@@ -33,11 +37,17 @@ class Cohort:
     source : ndarray of int, or None
         With a generated background, the row that each sample came from: an original's is its
         own. Samples with one source belong in one fold.
+    windows : Windows or None
+        Where each sample lies in the genome, if any came as peaks.
+    notes : tuple of str
+        Choices made in reading, for the summary.
     """
 
     sequences: _core.Samples | None
     size: int
     source: NDArray[np.intp] | None = None
+    windows: Windows | None = None
+    notes: tuple[str, ...] = ()
     _names: Sequence[str] | None = None
     # With two inputs, whether each sample is from the first.
     _first: NDArray[np.bool_] | None = None
@@ -64,6 +74,12 @@ class Cohort:
             return None
         count = int(np.count_nonzero(self._first))
         return count if self._first[:count].all() else None
+
+    @property
+    def units(self) -> NDArray[np.intp]:
+        """A number per sample, shared with its shuffle and with the windows that overlap it."""
+        own = np.arange(self.size) if self.windows is None else self.windows.clusters()
+        return own if self.source is None else own[self.source]
 
     def column(self, name: str) -> list[str | None]:
         """Each sample's cell, or None where it is missing or the sample is not listed."""
@@ -121,6 +137,7 @@ class Cohort:
             sequences=None if self.sequences is None else self.sequences.select(kept.tolist()),
             size=len(kept),
             source=source,
+            windows=None if self.windows is None else self.windows.select(kept),
             _names=None if self._names is None else [self._names[row] for row in kept],
             _first=None if self._first is None else self._first[kept],
             _entries=self._entries[kept] if self._sheet else self._entries,

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from kmerit._bits import Floats, Indices, Mask
 from kmerit._errors import InputError
 from kmerit._options.samples import LabelOptions
+from kmerit.files.spelling import label_key
 from kmerit.files.text import quoted, some
-from kmerit.samples._cells import Groups, is_missing, label_key, missing_codes
+from kmerit.samples._cells import Groups, is_missing, missing_codes
 from kmerit.samples._numbers import any_number, split_measurement
 from kmerit.samples._phenotypes import Categories, Classes, Phenotype, Quantity
 from kmerit.samples._scales import Scale, is_dilution_series, on_steps

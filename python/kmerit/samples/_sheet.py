@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
+from kmerit.files.spelling import label_key
 from kmerit.files.text import quoted, some
-from kmerit.samples._cells import is_missing, label_key, missing_codes
+from kmerit.samples._cells import is_missing, missing_codes
 from kmerit.samples._folders import sample_name
 from kmerit.samples._reading import read_table
 from kmerit.samples._table import fold

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from kmerit._errors import InputError, warn
+from kmerit.files.spelling import label_key
 from kmerit.files.text import quoted, some
-from kmerit.samples._cells import label_key
 from kmerit.samples._numbers import any_number, split_measurement
 
 # Class A comes first.
