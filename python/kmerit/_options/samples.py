@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from kmerit._errors import InputError
 from kmerit._options.checks import Names
-from kmerit._options.declare import Group, choice, option, real
+from kmerit._options.declare import Group, choice, option, real, switch
 
 
 def _finite(name: str, value: object) -> float:
@@ -17,18 +17,38 @@ def _finite(name: str, value: object) -> float:
 
 
 @dataclass(frozen=True, eq=False)
+class SampleTables:
+    """`SampleOptions`, as the loaders of `kmerit.samples` take them."""
+
+    sources: tuple[Any, ...]
+    name_column: str | None = None
+    allow_missing: bool = False
+
+    @classmethod
+    def of(cls, samples: Any, name_column: str | None = None, allow_missing: bool = False) -> Self:
+        several = samples if isinstance(samples, list | tuple) else [samples]
+        return cls(tuple(each for each in several if each is not None), name_column, allow_missing)
+
+
+@dataclass(frozen=True, eq=False)
 class SampleOptions(Group):
     samples: Any = option(
         "TABLE",
         "A table with a row per sample: its name, its labels and, if no other input is given, its "
-        "files in a column `path`.",
+        "files in a column `path`. Several are joined by sample.",
         file="read",
+        repeatable=True,
     )
+    sample_column: str | None = option(
+        "COLUMN", "The table's column of sample names, if it is not found by its header."
+    )
+    allow_missing: bool = switch("Leave out listed samples that have no sequence, and say so.")
 
     @property
-    def sample_table(self) -> Any:
-        """These options as the loaders of `kmerit.samples` take them."""
-        return self.samples
+    def sample_table(self) -> SampleTables | None:
+        """None if none of these options is set."""
+        tables = SampleTables.of(self.samples, self.sample_column, self.allow_missing)
+        return tables if tables.sources or tables.name_column or tables.allow_missing else None
 
 
 @dataclass(frozen=True, eq=False)

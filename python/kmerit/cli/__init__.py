@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -54,7 +55,9 @@ class _Commands(click.Group):
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+        # A column can be read more than once, and then warns from several places.
+        tell_once = cache(lambda text: click.echo(f"Warning: {text}", err=True))
+        warnings.showwarning = lambda message, *_, **__: tell_once(str(message))
         for ending in _ENDINGS:
             if signal.getsignal(ending) == signal.SIG_DFL:  # nohup ignores SIGHUP.
                 signal.signal(ending, _end)

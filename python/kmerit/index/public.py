@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, cast, overload
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Mask, unpack
+from kmerit._bits import Columns, Mask, unpack
 from kmerit._errors import InputError
 from kmerit._options import Options, checked
-from kmerit._options.checks import one_of
+from kmerit._options.checks import fraction, one_of, positive
 from kmerit._options.commands import INDEX
 from kmerit.files.locking import Version, locked
 from kmerit.files.output import check_output
@@ -22,11 +22,11 @@ from kmerit.files.writing import PathLike
 from kmerit.index._manifest import WHOLE, Shard, merged
 from kmerit.index.building import Reads, build_parts, depth_notes, open_parts
 from kmerit.index.inputs import Inputs, median_is_long, saved_parts
-from kmerit.index.lookup import look_up
+from kmerit.index.lookup import look_up, shares
 from kmerit.index.parts import Parts, StoredParts
 from kmerit.resources.options import Resources
 from kmerit.resources.running import thread_count
-from kmerit.samples import load_unlabelled, read_list
+from kmerit.samples import load_unlabelled, read_named
 
 if TYPE_CHECKING:
     import polars as pl
@@ -170,28 +170,45 @@ class Index:
     def __repr__(self) -> str:
         return f"<kmerit.Index of {len(self._parts.samples):,} samples, k={self.k}>"
 
-    def query(self, features: Any, *, threads: int | None = None) -> pl.DataFrame:
+    def query(
+        self, features: Any, *, threads: int | None = None, min_share: float | None = None
+    ) -> pl.DataFrame:
         """Find which samples have these sequences, meaning all of their k-mers.
 
         Parameters
         ----------
-        features : list of str, DataFrame or path
-            Sequences of k or more bases: a list, a ranking, a FASTA, or a file of one per line.
+        features : list of str, dict, DataFrame or path
+            Sequences of k or more bases: a list, a dict of name to sequence, a ranking, a FASTA,
+            or a file of one per line.
+        min_share : float, optional
+            This share of a sequence's k-mers is enough, so that a gene is found although it
+            differs a little. One changed base costs up to k of them.
 
         Returns
         -------
         polars.DataFrame
-            ``feature``, ``sample`` and ``present``, a row for every pair.
+            ``feature``, ``sample``, ``present``, with `min_share` the ``share`` found, and the
+            feature's ``name`` if it has one. There is a row for every pair.
         """
         import polars as pl
 
-        listed, present = self._presence(features, threads)
-        which_feature, which_sample = np.indices(present.shape).reshape(2, -1)
+        least = (
+            None if min_share is None else positive("min_share", fraction("min_share", min_share))
+        )
+        named = _sequences(features)
+        listed, names = [item for item, _ in named], [name for _, name in named]
+        if least is None:
+            found: Columns = {"present": self._presence(listed, threads)}
+        else:
+            share = shares(self._parts, listed, thread_count(threads))
+            found = {"present": share >= least, "share": share}
+        which_feature, which_sample = np.indices(found["present"].shape).reshape(2, -1)
         return pl.DataFrame(
             {
                 "feature": pl.Series(listed, dtype=pl.String).gather(which_feature),
                 "sample": pl.Series(self._parts.samples, dtype=pl.String).gather(which_sample),
-                "present": present.ravel(),
+                **{column: values.ravel() for column, values in found.items()},
+                "name": pl.Series(names, dtype=pl.String).gather(which_feature),
             }
         )
 
@@ -214,7 +231,8 @@ class Index:
             ``sample`` and a column of 0 and 1 per distinct feature; or with `sparse`, a column
             per feature as listed.
         """
-        listed, present = self._presence(features, threads)
+        listed = [item for item, _ in _sequences(features)]
+        present = self._presence(listed, threads)
         if sparse:
             from scipy.sparse import csr_array
 
@@ -255,10 +273,9 @@ class Index:
         check_output(path, table=False)
         export(self._parts, path, format, min_frequency, collapse, thread_count(threads))
 
-    def _presence(self, features: Any, threads: int | None) -> tuple[list[str], Mask]:
-        listed = read_list(features)
-        rows = look_up(self._parts, listed, thread_count(threads))
-        return listed, unpack(rows, len(self._parts.samples))
+    def _presence(self, sequences: list[str], threads: int | None) -> Mask:
+        rows = look_up(self._parts, sequences, thread_count(threads))
+        return unpack(rows, len(self._parts.samples))
 
     def _summary(self) -> dict[str, Any]:
         names = self._parts.samples
@@ -280,3 +297,9 @@ class Index:
             "empty_samples": empty,
             "notes": notes + depth_notes(self._parts),
         }
+
+
+def _sequences(features: Any) -> list[tuple[str, str | None]]:
+    """Features and their names. In a named record, a dash is a gap of an alignment."""
+    named = read_named(features)
+    return [(item if name is None else item.replace("-", ""), name) for item, name in named]

@@ -3,8 +3,8 @@
 from kmerit.files.spelling import label_key
 from kmerit.samples._cells import Groups, is_missing
 from kmerit.samples._cohort import Cohort
-from kmerit.samples._folders import has_sequence_ending
-from kmerit.samples._lists import read_list
+from kmerit.samples._file_names import has_sequence_ending
+from kmerit.samples._lists import read_list, read_named
 from kmerit.samples._loading import load_cohort, load_unlabelled
 from kmerit.samples._matrix import Matrix, read_matrix
 from kmerit.samples._numbers import read_number
@@ -32,6 +32,7 @@ __all__ = [
     "load_unlabelled",
     "read_list",
     "read_matrix",
+    "read_named",
     "read_number",
     "read_table",
 ]

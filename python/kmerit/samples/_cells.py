@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from kmerit._bits import Indices
+from kmerit._bits import Floats, Indices
 from kmerit.files.spelling import group_names, label_key
 from kmerit.samples._numbers import any_number
 
@@ -21,7 +21,7 @@ _WORD_CODES = frozenset(
     | {"\\n", "#value!", "#div0!", "#num!", "#ref!", "#null!", "#name", "#nv"}
 )
 _PUNCTUATION = re.compile(r"[\s./_()\[\]?]|(?<=not)-")
-_NUMBER_CODE = re.compile(r"-9+")
+_NUMBER_CODE = re.compile(r"-9+(\.9+)?")
 
 
 def is_missing(cell: str) -> bool:
@@ -44,8 +44,22 @@ def missing_codes(cells: Iterable[str]) -> set[str]:
     if nines := {cell for cell, key in keys.items() if _NUMBER_CODE.fullmatch(key)}:
         others = (any_number(cell.lstrip("<>=≤≥ ")) for cell in keys.keys() - nines)
         lowest = min((value for value in others if value is not None), default=0)
-        codes |= {cell for cell in nines if lowest > int(keys[cell]) / 2}
+        codes |= {cell for cell in nines if lowest > float(keys[cell]) / 2}
     return codes
+
+
+def doubtful_code(values: Floats) -> float | None:
+    """A number such as 999 or -1 that stands so far from the rest that it may be a code."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 4:
+        return None
+    if distinct[-1] in (999, 9999, 99999) and distinct[-1] > 3 * distinct[-2]:
+        return float(distinct[-1])
+    if distinct[0] == -1 and distinct[1] > 0:
+        return -1.0
+    # Among fractions, an exact -9 is no accident.
+    nines = distinct[np.isin(distinct, (-9, -99, -999))]
+    return float(nines[0]) if len(nines) and np.mean(distinct % 1 != 0) > 0.9 else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -157,16 +157,24 @@ class Cohort:
         )
 
     def require_present(self, values: Sequence[object] | None = None) -> None:
-        """Refuse if the input lacks a listed sample, or with `values`, one whose value is true."""
+        """Refuse if the input lacks a listed sample, or with `values`, one whose value is true.
+
+        With ``--allow-missing`` it warns, so long as the input has any that is listed.
+        """
         absent = [entry for entry in self._absent if values is None or values[entry]]
         if self._sheet is None or not absent:
             return
         kind = "sample" if values is None else "labelled sample"
+        if self._sheet.allow_missing and (self._entries >= 0).any():
+            lacking = some(self._sheet.names[entry] for entry in absent)
+            warn(f"Left out by --allow-missing, {len(absent):,} with no sequence: {lacking}.")
+            return
         if fault := self._absent[absent[0]]:
             others = f" Files are missing for {len(absent):,} {kind}s." if len(absent) > 1 else ""
             raise InputError(
                 f"{fault} for sample {quoted(self._sheet.names[absent[0]])}.{others} Give paths "
-                "relative to the table's folder or the working folder, or remove these rows."
+                "relative to the table's folder or the working folder, or leave these samples "
+                "out with --allow-missing."
             )
         unlisted = [self.names[row] for row in np.flatnonzero(self._entries < 0)]
         raise self._sheet.missing_from(absent, unlisted or self.names, kind)

@@ -159,11 +159,13 @@ class Label:
             sign, texts[row] = split_measurement(cell or "")
             signs.append(sign)
         try:
-            return np.array(signs), self.sheet.table.as_numbers(self.column, texts)[self._rows]
+            numbers = self.sheet.table.as_numbers(self.column, texts)
         except InputError as error:
             raise InputError(
                 f"{error} If the column holds names, give --label-type categories."
             ) from None
+        self.sheet.table.doubt(self.column, numbers)
+        return np.array(signs), numbers[self._rows]
 
     def _groups(self, remedy: str) -> Groups:
         groups = Groups.of(self._cells)

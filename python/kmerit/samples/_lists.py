@@ -5,6 +5,7 @@ from typing import Any
 
 from kmerit._errors import InputError
 from kmerit.files.text import decode, fasta_records, place_of, quoted, read_bytes
+from kmerit.samples._headers import key_position
 from kmerit.samples._reading import (
     PARQUET,
     WORKBOOKS,
@@ -12,7 +13,6 @@ from kmerit.samples._reading import (
     find_delimiter,
     is_frame,
     is_path,
-    key_position,
     parse_table,
     parse_workbook,
     read_table,
@@ -30,24 +30,36 @@ def read_list(source: Any, *, key: str = "feature") -> list[str]:
     key : str, default="feature"
         The column to take from a table.
     """
-    if isinstance(source, Table | Mapping) or is_frame(source):
+    return [item for item, _ in read_named(source, key=key)]
+
+
+def read_named(source: Any, *, key: str = "feature") -> list[tuple[str, str | None]]:
+    """As `read_list`, with each item's name in a FASTA or in a dict of name to item."""
+    found: Iterable[tuple[str, str | None]]
+    if isinstance(source, Mapping) and source and all(isinstance(v, str) for v in source.values()):
+        found = [(item.strip(), str(name)) for name, item in source.items()]
+    elif isinstance(source, Table | Mapping) or is_frame(source):
         table = read_table(source, key=key)
-        items = table.column(table.key)
+        found = _unnamed(table.column(table.key))
     elif is_path(source):
-        items = _from_file(source, key)
+        found = _from_file(source, key)
     elif isinstance(source, Iterable):
-        items = [as_text(item) for item in source]
+        found = _unnamed(map(as_text, source))
     else:
         raise InputError(f"Expected a list, a path or a table, got {type(source).__name__}.")
-    return [item for item in items if item]
+    return [(item, name) for item, name in found if item]
 
 
-def _from_file(path: Any, key: str) -> list[str]:
+def _unnamed(items: Iterable[str]) -> Iterable[tuple[str, None]]:
+    return ((item, None) for item in items)
+
+
+def _from_file(path: Any, key: str) -> Iterable[tuple[str, str | None]]:
     data, place = read_bytes(path), place_of(path)
     if data.startswith(WORKBOOKS):
         rows = next(parse_workbook(data, place))
         if all(len(cells) == 1 and key_position(cells, [key]) is None for _, cells in rows):
-            return [cells[0] for _, cells in rows]
+            return _unnamed(cells[0] for _, cells in rows)
     elif not data.startswith(PARQUET):
         text = decode(data, place)
         lines = [
@@ -56,11 +68,11 @@ def _from_file(path: Any, key: str) -> list[str]:
             if (line := raw.strip()) and not line.startswith("#")
         ]
         if lines and lines[0][1].startswith(">"):
-            return [letters for _, letters in fasta_records(line for _, line in lines)]
+            return [(letters, name) for name, letters in fasta_records(text for _, text in lines)]
         if find_delimiter(text, [key]) is None:
-            return [_item(line, f"{place}, line {number}", key) for number, line in lines]
+            return _unnamed(_item(line, f"{place}, line {number}", key) for number, line in lines)
     table = parse_table(data, path, [key])
-    return table.column(table.key)
+    return _unnamed(table.column(table.key))
 
 
 def _item(line: str, place: str, key: str) -> str:

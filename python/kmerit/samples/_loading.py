@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from kmerit import _core
-from kmerit._errors import InputError, warn
+from kmerit._errors import InputError
+from kmerit._options.samples import SampleTables
 from kmerit.files.text import place_of, quoted
 from kmerit.resources.running import thread_count
 from kmerit.samples._cohort import Cohort
-from kmerit.samples._folders import folder_samples, has_sequence_ending, mates, sample_name
+from kmerit.samples._file_names import has_sequence_ending, sample_name
+from kmerit.samples._folders import check_separate, folder_samples
 from kmerit.samples._reading import is_frame, is_path
 from kmerit.samples._sheet import Sheet
 
@@ -34,7 +36,7 @@ def load_cohort(
         A FASTA or FASTQ (each record is a sample), a folder or a list of paths (each file is),
         a list of sequences, a dict of name to sequence, or a frame with a column ``sequence`` or
         ``path``. `a` may be any object whose ``samples`` lists names, such as an index.
-    samples : path, DataFrame or dict, optional
+    samples : path, DataFrame, dict, a list of them or SampleTables, optional
         The sample table. An input keeps all of its samples, in its own order, listed or not.
     threads : int, optional
 
@@ -43,12 +45,13 @@ def load_cohort(
     A listed sample that cannot be found is refused only once `Cohort.classes` needs it.
     """
     threads = thread_count(threads)
-    _check_standard_input([a, b, samples])
+    tables = _tables(samples)
+    _check_standard_input([a, b, *tables.sources])
     if a is None and b is not None:
         raise InputError("The second input is given without the first. Give class A too.")
-    if b is None and samples is None and is_frame(a):
-        a, samples = None, a
-    sheet = None if samples is None else Sheet(samples)
+    if b is None and not tables.sources and is_frame(a):
+        a, tables = None, replace(tables, sources=(a,))
+    sheet = _sheet(tables)
     if a is None:
         return _from_sheet(sheet, threads)
     if not is_frame(a) and hasattr(a, "samples"):
@@ -90,10 +93,11 @@ def load_unlabelled(
     threads = thread_count(threads)
     if is_path(inputs) or is_frame(inputs) or isinstance(inputs, Mapping):
         inputs = [inputs]
-    _check_standard_input([*inputs, samples])
-    if len(inputs) == 1 and samples is None and is_frame(inputs[0]):
-        inputs, samples = [], inputs[0]
-    sheet = None if samples is None else Sheet(samples)
+    tables = _tables(samples)
+    _check_standard_input([*inputs, *tables.sources])
+    if len(inputs) == 1 and not tables.sources and is_frame(inputs[0]):
+        inputs, tables = [], replace(tables, sources=(inputs[0],))
+    sheet = _sheet(tables)
     if not inputs:
         cohort = _from_sheet(sheet, threads)
         cohort.require_present()
@@ -112,6 +116,17 @@ def load_unlabelled(
     cohort = _matched(Cohort(sequences, len(sequences)), sheet, "the input")
     cohort.require_present()
     return cohort.select(cohort._entries >= 0) if sheet else cohort
+
+
+def _tables(samples: Any) -> SampleTables:
+    return samples if isinstance(samples, SampleTables) else SampleTables.of(samples)
+
+
+def _sheet(tables: SampleTables) -> Sheet | None:
+    if not tables.sources and (tables.name_column or tables.allow_missing):
+        flag = "--sample-column" if tables.name_column else "--allow-missing"
+        raise InputError(f"{flag} applies to a sample table. Give one with --samples.")
+    return Sheet(tables) if tables.sources else None
 
 
 def _check_standard_input(sources: Iterable[Any]) -> None:
@@ -157,7 +172,7 @@ def _read(source: Any, threads: int) -> _core.Samples:
     if isinstance(source, _core.Samples):
         return source
     if is_frame(source):
-        cohort = _from_sheet(Sheet(source), threads)
+        cohort = _from_sheet(Sheet(SampleTables.of(source)), threads)
         cohort.require_present()
         assert cohort.sequences is not None
         return cohort.sequences
@@ -209,11 +224,6 @@ def _sequence(name: str, item: object) -> str:
 
 
 def _from_paths(paths: Sequence[Any], threads: int) -> _core.Samples:
-    if pairs := mates(map(Path, paths)):
-        first, second = next(iter(pairs.values()))
-        warn(
-            f"{first} and {second} look like paired reads, but count as two samples. "
-            "To join them, give their folder or a sample table."
-        )
+    check_separate([Path(path) for path in paths])
     names = [sample_name(path) for path in paths]
     return _core.Samples.from_files(names, [[path] for path in paths], threads)

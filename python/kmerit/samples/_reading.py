@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from kmerit._errors import InputError
 from kmerit.files.text import decode, place_of, quoted, read_bytes, some
-from kmerit.samples._table import Table, fold
+from kmerit.samples._headers import (
+    HEADER_SEARCH,
+    Row,
+    filled,
+    header_row,
+    key_position,
+    lacks_row_names,
+)
+from kmerit.samples._ragged import check_separators
+from kmerit.samples._table import Table
 
 if TYPE_CHECKING:
     import polars as pl
 
-Row = tuple[int, list[str]]
-"""A line number and its cells."""
-
 PARQUET = b"PAR1"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-_HEADER_SEARCH = 100  # rows
-_ALIASES = {"sample": ("samples", "sample_id", "sampleid", "sample_name")}
-# These could mean something else, so they count in the first column only.
-_LEADING_ALIASES = {"sample": ("id", "name", "isolate", "strain", "genome", "accession")}
 
 
 def read_table(source: Any, *, key: str | Sequence[str] = "sample") -> Table:
@@ -67,10 +68,10 @@ def parse_table(data: bytes, path: Any, keys: Sequence[str]) -> Table:
         return _from_frame(parse_parquet(data, place), keys, place, folder)
     if data.startswith(WORKBOOKS):
         sheets = list(parse_workbook(data, place))
-        rows = next((rows for rows in sheets if _header_row(rows, keys)), sheets[0])
+        rows = next((rows for rows in sheets if header_row(rows, keys)), sheets[0])
         return _from_rows(rows, keys, place, folder, None)
     text = decode(data, place)
-    delimiter = find_delimiter(text, keys) or "\t"
+    delimiter = find_delimiter(text, keys) or find_delimiter(text, keys, strict=False) or "\t"
     return _from_rows(list(_split(text, delimiter, place)), keys, place, folder, delimiter)
 
 
@@ -101,36 +102,23 @@ def parse_workbook(data: bytes, place: str) -> Iterator[list[Row]]:
         ) from error
 
 
-def find_delimiter(text: str, keys: Sequence[str]) -> str | None:
+def find_delimiter(text: str, keys: Sequence[str], *, strict: bool = True) -> str | None:
     """The delimiter that gives the widest header, or None if none gives a header."""
     best, widest = None, 0
     for delimiter in "\t,;| ":
         rows: list[Row] = []
         with suppress(InputError):  # The full reading reports it, if this is the delimiter.
-            rows.extend(islice(_split(text, delimiter, ""), _HEADER_SEARCH))
-        if header := _header_row(rows, keys):
-            width = _filled(header)
+            rows.extend(islice(_split(text, delimiter, ""), HEADER_SEARCH))
+        if header := header_row(rows, keys, strict=strict):
+            body = rows[rows.index(header) + 1 :]
+            width = filled(header) + lacks_row_names(header, body, keys)
             # Titles and names hold spaces too, so spaces must make a perfect grid.
-            if delimiter == " " and (
-                widest > 1 or any(_filled(row) != width for row in rows[rows.index(header) :])
-            ):
+            uneven = sum(filled(row) != width for row in body)
+            if delimiter == " " and (widest > 1 or uneven):
                 continue
             if width > widest:
                 best, widest = delimiter, width
     return best
-
-
-def key_position(headers: Sequence[str], keys: Sequence[str]) -> int | None:
-    """Which of these columns names the rows."""
-    folded = [fold(header) for header in headers]
-    for key in map(fold, keys):
-        for name in (key, *_ALIASES.get(key, ())):
-            if name in folded:
-                return folded.index(name)
-        if folded and folded[0] in _LEADING_ALIASES.get(key, ()):
-            return 0
-    # pandas saves an unnamed index under this name.
-    return headers.index("__index_level_0__") if "__index_level_0__" in headers else None
 
 
 def as_text(value: object) -> str:
@@ -199,35 +187,15 @@ def _split(text: str, delimiter: str, place: str) -> Iterator[Row]:
             yield line, cells
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row[1]))
-
-
-def _header_row(rows: Sequence[Row], keys: Sequence[str]) -> Row | None:
-    top = rows[:_HEADER_SEARCH]
-    named = [row for row in top if key_position(_from_first_filled(row[1]), keys) is not None]
-    if named:
-        # A title can hold the key too, but is narrower than the header.
-        return max(named, key=_filled)
-    # R and pandas leave the header of the row names empty.
-    if len(top) > 1 and len(top[0][1]) > 1 and not top[0][1][0] and top[1][1][0]:
-        return top[0]
-    return None
-
-
-def _from_first_filled(cells: list[str]) -> list[str]:
-    return cells[next(position for position, cell in enumerate(cells) if cell) :]
-
-
 def _from_rows(
     rows: list[Row], keys: Sequence[str], place: str, folder: Path | None, delimiter: str | None
 ) -> Table:
-    header = _header_row(rows, keys)
+    header = header_row(rows, keys)
     if header is None:
         found = f" It starts with {some(rows[0][1])}." if rows else ""
         raise InputError(
             f"{place}: found no header with a column {quoted(keys[0])}.{found} "
-            f"Add a first row that names the columns, such as {keys[0]}, ..."
+            f"Add a first row that names the columns, such as {keys[0]}, ...{_option(keys)}"
         )
     headers = header[1]
     width = len(headers)
@@ -237,6 +205,10 @@ def _from_rows(
         # Joined files repeat the header.
         if cells != headers and not (cells[0].startswith("#") and len(cells) == 1 < width)
     ]
+    if lacks_row_names(header, body, keys):
+        headers, width = ["", *headers], width + 1
+    elif delimiter and (key := key_position(headers, keys)) is not None:
+        check_separators(headers, body, key, place)
     for line, cells in body:
         if any(cells[width:]):
             raise InputError(
@@ -264,7 +236,12 @@ def _table(
     if key is None:
         raise InputError(
             f"{place}: there is no column {quoted(keys[0])}, only {some(headers, 20)}. "
-            "Give that name to the column that names the rows."
+            f"Give that name to the column that names the rows.{_option(keys)}"
         )
     headers, columns = [headers[i] for i in named], [columns[i] for i in named]
     return Table(place, headers, columns, lines, headers[key], folder, delimiter)
+
+
+def _option(keys: Sequence[str]) -> str:
+    is_sheet = keys[0] == "sample" and "path" in keys
+    return " If the samples' names are under another header, give it to --sample-column." * is_sheet

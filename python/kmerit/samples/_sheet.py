@@ -6,18 +6,20 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
+from kmerit._options.samples import SampleTables
 from kmerit.files.spelling import label_key
 from kmerit.files.text import quoted, some
 from kmerit.samples._cells import is_missing, missing_codes
-from kmerit.samples._folders import sample_name
+from kmerit.samples._file_names import sample_name
+from kmerit.samples._folders import check_separate, own_files
+from kmerit.samples._joined import Joined
 from kmerit.samples._reading import read_table
-from kmerit.samples._table import fold
+from kmerit.samples._table import Table, fold
 
 _PATH = re.compile(r"path_?\d*")
 
@@ -25,25 +27,19 @@ _PATH = re.compile(r"path_?\d*")
 class Sheet:
     """A table whose rows are grouped by sample. An *entry* is a position in `names`."""
 
-    def __init__(self, source: Any) -> None:
-        self.table = table = read_table(source, key=("sample", "path", "sequence"))
+    def __init__(self, given: SampleTables) -> None:
+        self.allow_missing = given.allow_missing
+        tables = _read(given)
+        own_names = [_row_names(table) for table in tables]
+        names = [name for each in own_names for name in each]
+        self.table = table = tables[0] if len(tables) == 1 else Joined.of(tables, names)
         self.path_columns = [name for name in table.headers if _PATH.fullmatch(fold(name))]
-        names = table.column(table.key)
-        if fold(table.key) == "path":
-            names = [sample_name(path) for path in names]
-        elif fold(table.key) == "sequence":
-            names = [str(row + 1) for row in range(len(table))]
+        if len(tables) > 1:
+            _check_overlap(tables, own_names)
         groups: dict[str, list[int]] = {}
         for row, name in enumerate(names):
-            if not name:
-                raise InputError(
-                    f"{table.where(row)}: the cell under {quoted(table.key)} is empty. "
-                    "Fill it in, or remove the row."
-                )
-            groups.setdefault(name, []).append(row)
-        if not groups:
-            raise InputError(f"{table.place}: it has a header but no rows. Add a row per sample.")
-        self.names = list(groups)
+            groups.setdefault(_composed(name), []).append(row)
+        self.names = [names[rows[0]] for rows in groups.values()]
         self.rows = list(groups.values())
 
     def label_columns(self) -> list[str]:
@@ -95,14 +91,14 @@ class Sheet:
             ]
             paths = []
             for row, cell in cells:
-                if (path := self._locate(cell)) is None:
+                if (path := self._locate(cell, row)) is None:
                     faults[entry] = f"{self.table.where(row)}: there is no file {quoted(cell)}"
                     break
-                paths.append(path)
+                paths += (own_files(path) or [path]) if path.is_dir() else [path]
             if not cells:
                 faults[entry] = f"{self.table.where(rows[0])}: the path is empty"
             if entry not in faults:
-                found[entry] = list(dict.fromkeys(paths))
+                found[entry] = list({os.path.abspath(path): path for path in paths}.values())
         self._check_owners(found)
         return found, faults
 
@@ -113,12 +109,12 @@ class Sheet:
         return InputError(
             f"{self.table.where(self.rows[entries[0]][0])}: {count} missing from the input: "
             f"{some(names)}. The input has {some(spare)}.{_near_match(names, spare)} "
-            "Make the names agree, or remove these rows."
+            "Make the names agree, or leave these samples out with --allow-missing."
         )
 
-    def _locate(self, cell: str) -> Path | None:
+    def _locate(self, cell: str, row: int) -> Path | None:
         for spelling in (cell, cell.replace("\\", "/")):
-            for base in (self.table.folder or Path(), Path()):
+            for base in (self.table.folder_of(row) or Path(), Path()):
                 if os.path.exists(path := base / os.path.expanduser(spelling)):
                     return path
         return None
@@ -138,12 +134,56 @@ class Sheet:
                 f"{quoted(self.names[first])} and {quoted(self.names[second])}."
             )
         if fold(self.table.key) == "path":
+            check_separate([paths[0] for paths in found.values()])
             for entry, paths in found.items():
                 if len(self.rows[entry]) > 1 and len(paths) > len(self.path_columns):
                     raise InputError(
                         f"{self.table.where(self.rows[entry][1])}: {paths[0]} and {paths[-1]} "
                         'have the same name. Add a column "sample" that names the samples.'
                     )
+
+
+def _read(given: SampleTables) -> list[Table]:
+    keys = [*([given.name_column] if given.name_column else []), "sample", "path", "sequence"]
+    tables = [read_table(source, key=keys) for source in given.sources]
+    if given.name_column and not any(fold(table.key) == fold(keys[0]) for table in tables):
+        raise InputError(
+            f"{tables[0].place}: there is no column {quoted(keys[0])}. Set --sample-column to "
+            f"one of {some(tables[0].headers, 40)}."
+        )
+    return tables
+
+
+def _row_names(table: Table) -> list[str]:
+    names = table.column(table.key)
+    if not names:
+        raise InputError(f"{table.place}: it has a header but no rows. Add a row per sample.")
+    if fold(table.key) == "sequence":
+        return [str(row + 1) for row in range(len(table))]
+    if "" in names:
+        raise InputError(
+            f"{table.where(names.index(''))}: the cell under {quoted(table.key)} is empty. "
+            "Fill it in, or remove the row."
+        )
+    return [sample_name(path) for path in names] if fold(table.key) == "path" else names
+
+
+def _check_overlap(tables: list[Table], names: list[list[str]]) -> None:
+    """Each table must add rows to the columns of another, or columns to its rows."""
+    marks = [
+        {*map(_composed, own), *(("column", fold(h)) for h in table.headers if h != table.key)}
+        for table, own in zip(tables, names, strict=True)
+    ]
+    for position, table in enumerate(tables):
+        others = [other for other in range(len(tables)) if other != position]
+        shares = any(marks[position] & marks[other] for other in others)
+        if not shares and len(table.headers) > 1:
+            own, theirs = names[position], names[others[0]]
+            raise InputError(
+                f"{table.place}: it shares no sample with {tables[others[0]].place}: it has "
+                f"{some(own, 3)}, and that has {some(theirs, 3)}.{_near_match(own, theirs)} "
+                "Make the names agree."
+            )
 
 
 def _composed(name: str) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
 from kmerit.files.text import quoted, some
-from kmerit.samples._cells import Groups, is_missing, missing_codes
+from kmerit.samples._cells import Groups, doubtful_code, is_missing, missing_codes
 from kmerit.samples._numbers import any_number, decimal_marks, read_number, split_measurement
 
 _NOT_PLAIN = re.compile(r"[^0-9eE.+-]")
@@ -73,6 +73,10 @@ class Table:
         """The start of a message about a row, such as ``labels.tsv, line 14``."""
         return f"{self.place}, {self.line(row)}"
 
+    def folder_of(self, row: int) -> Path | None:
+        """Where the paths in a row start from."""
+        return self.folder
+
     def cell_at(self, name: str, row: int) -> str:
         """The start of a message about a cell: its place, its text and its column."""
         cell = self.column(name)[row]
@@ -107,7 +111,17 @@ class Table:
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column of finite numbers, with NaN for a missing value."""
-        return self.as_numbers(name, [cell or "" for cell in self.values(name)])
+        values = self.as_numbers(name, [cell or "" for cell in self.values(name)])
+        self.doubt(name, values)
+        return values
+
+    def doubt(self, name: str, values: NDArray[np.float64]) -> None:
+        """Warn of a number among a column's `values` that may be a code for no value."""
+        if (code := doubtful_code(values)) is not None:
+            warn(
+                f"{self.cell_at(name, int(np.argmax(values == code)))} is used as a number. If it "
+                "stands for no value, write NA."
+            )
 
     def as_numbers(self, name: str, cells: list[str]) -> NDArray[np.float64]:
         """As `numbers`, for `cells` that were cut from those of the column."""

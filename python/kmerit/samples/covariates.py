@@ -7,7 +7,9 @@ import numpy as np
 
 from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError
-from kmerit.samples import Cohort
+from kmerit.files.spelling import label_key
+from kmerit.samples._cohort import Cohort
+from kmerit.samples._table import mostly_numbers
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,9 @@ class Covariate:
 
     @classmethod
     def of(cls, cohort: Cohort, name: str, rows: Mask) -> Self:
-        cells = [
-            cell for cell, used in zip(cohort.column(name), rows, strict=True) if used and cell
-        ]
+        cells = [c for c, used in zip(cohort.column(name), rows, strict=True) if used and c]
         # A stray word among numbers is a slip that `values` reports, not a sign of categories.
-        if 2 * sum(_looks_numeric(cell) for cell in cells) > len(cells):
-            return cls(name, None)
-        return cls(name, sorted({cell.casefold() for cell in cells}))
+        return cls(name, None if mostly_numbers(cells) else sorted(set(map(label_key, {*cells}))))
 
     @property
     def terms(self) -> list[str]:
@@ -36,23 +34,23 @@ class Covariate:
 
     def values(self, cohort: Cohort, rows: Mask) -> Floats:
         """Its columns for every sample. Those in `rows` must have a value."""
-        cells = cohort.column(self.name)
-        for row in np.flatnonzero(rows):
-            cell = cells[row]
-            if cell is None:
-                raise InputError(
-                    f"Sample {cohort.names[row]!r} has no value of covariate {self.name!r}. "
-                    "Fill it in, or leave the sample out."
-                )
-            if self.levels is not None and cell.casefold() not in self.levels:
-                raise InputError(
-                    f"Sample {cohort.names[row]!r} has {self.name} {cell!r}, which the model has "
-                    f"not seen. It knows: {', '.join(self.levels)}."
-                )
+        groups = cohort.groups(self.name)
+        for row in np.flatnonzero(rows & (groups.codes < 0))[:1]:
+            raise InputError(
+                f"Sample {cohort.names[row]!r} has no value of covariate {self.name!r}. "
+                "Fill it in, or leave the sample out."
+            )
         if self.levels is None:
             return cohort.numbers(self.name)[:, None]
-        folded = np.array([(cell or "").casefold() for cell in cells])
-        return np.asarray(folded[:, None] == np.array(self.levels[1:], str), dtype=np.float64)
+        known = {label_key(level): position for position, level in enumerate(self.levels)}
+        levels = np.array([*(known.get(label_key(n), -1) for n in groups.names), -1])[groups.codes]
+        for row in np.flatnonzero(rows & (levels < 0))[:1]:
+            raise InputError(
+                f"Sample {cohort.names[row]!r} has {groups.names[groups.codes[row]]!r} in "
+                f"covariate {self.name!r}, which the model has not seen. "
+                f"It knows: {', '.join(self.levels)}."
+            )
+        return np.asarray(levels[:, None] == np.arange(1, len(self.levels)), dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +77,3 @@ class Covariates:
     @property
     def terms(self) -> list[str]:
         return [term for column in self.columns for term in column.terms]
-
-
-def _looks_numeric(cell: str) -> bool:
-    try:
-        float(cell.replace(",", ""))
-    except ValueError:
-        return False
-    return True
