@@ -21,7 +21,9 @@ pub fn matrix<T: Element>(py: Python<'_>, values: Vec<T>, shape: [usize; 2]) -> 
 
 /// The values in C order, however the array is laid out.
 fn flat<T: Element + Copy>(array: &PyReadonlyArray2<T>) -> Vec<T> {
-    array.as_array().iter().copied().collect()
+    let view = array.as_array();
+    view.to_slice()
+        .map_or_else(|| view.iter().copied().collect(), <[T]>::to_vec)
 }
 
 fn expect_size(what: &str, size: usize, expected: usize) -> PyResult<()> {
@@ -31,6 +33,12 @@ fn expect_size(what: &str, size: usize, expected: usize) -> PyResult<()> {
         )));
     }
     Ok(())
+}
+
+/// The values of an array that is too large to copy, and so must be in C order.
+fn borrowed<'a, T: Element>(array: &'a PyReadonlyArray2<T>) -> PyResult<&'a [T]> {
+    let values = array.as_array().to_slice();
+    values.ok_or_else(|| PyValueError::new_err("expected an array in C order"))
 }
 
 #[pyclass(name = "Patterns", module = "kmerit._core", frozen)]
@@ -141,5 +149,107 @@ impl PyPatterns {
             forms,
             [ids.len(), width + usize::from(quadratic.is_some())],
         )
+    }
+
+    fn select(
+        &self,
+        py: Python<'_>,
+        ids: PyReadonlyArray1<u32>,
+        samples: PyReadonlyArray1<u32>,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let (ids, samples) = (ids.as_slice()?, samples.as_slice()?);
+        let chosen = run(py, threads, |job| scan::select(&self.0, ids, samples, job))?;
+        Ok(Self(chosen.into()))
+    }
+
+    fn totals<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        values: PyReadonlyArray2<f64>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        expect_size("rows of values", values.shape()[0], ids.len())?;
+        let (ids, width, values) = (ids.as_slice()?, values.shape()[1], borrowed(&values)?);
+        let totals = run(py, threads, |job| {
+            scan::totals(&self.0, ids, values, width, job)
+        })?;
+        matrix(py, totals, [self.0.n_samples(), width])
+    }
+
+    /// `whitening` is a flag and a matrix: the root of the precision if true, else a basis.
+    fn linear_tails<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        z: PyReadonlyArray1<f64>,
+        whitening: (bool, PyReadonlyArray2<f32>),
+        cumulants: PyReadonlyArray2<f64>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        expect_size("columns", whitening.1.shape()[1], self.0.n_samples())?;
+        let (scores, cumulants) = (
+            (ids.as_slice()?, z.as_slice()?),
+            borrowed(&cumulants)?.as_chunks().0,
+        );
+        let whitening = match (whitening.0, borrowed(&whitening.1)?) {
+            (true, root) => scan::Whitening::Root(root),
+            (false, basis) => scan::Whitening::Basis(basis),
+        };
+        let tails = run(py, threads, |job| {
+            scan::linear_tails(&self.0, scores, whitening, cumulants, job)
+        })?;
+        matrix(py, tails, [ids.len(), 2])
+    }
+
+    #[staticmethod]
+    fn weighted_tails<'py>(
+        py: Python<'py>,
+        weights: PyReadonlyArray2<f32>,
+        z: PyReadonlyArray1<f64>,
+        cumulants: PyReadonlyArray2<f64>,
+    ) -> Matrix<'py, f64> {
+        expect_size("rows of weights", weights.shape()[0], z.len())?;
+        let (n, weights, z) = (weights.shape()[1], borrowed(&weights)?, z.as_slice()?);
+        let cumulants = borrowed(&cumulants)?.as_chunks().0;
+        let tails = guarded(|| Ok(scan::weighted_tails(weights, n, z, cumulants)))?;
+        matrix(py, tails, [z.len(), 2])
+    }
+
+    /// `cumulants` has a row for each stratum, which is its table flattened.
+    fn stratified_tails<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        z: PyReadonlyArray1<f64>,
+        strata: PyReadonlyArray1<u32>,
+        cumulants: PyReadonlyArray2<f64>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        let (scores, strata) = ((ids.as_slice()?, z.as_slice()?), strata.as_slice()?);
+        let rows = borrowed(&cumulants)?.chunks(cumulants.shape()[1].max(1));
+        let tables: Vec<_> = rows.map(|row| row.as_chunks().0).collect();
+        let tails = run(py, threads, |job| {
+            scan::stratified_tails(&self.0, scores, strata, &tables, job)
+        })?;
+        matrix(py, tails, [ids.len(), 2])
+    }
+
+    fn exact_tails<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        z: PyReadonlyArray1<f64>,
+        strata: PyReadonlyArray1<u32>,
+        cases: PyReadonlyArray1<u32>,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        let scores = (ids.as_slice()?, z.as_slice()?);
+        let (strata, cases) = (strata.as_slice()?, cases.as_slice()?);
+        let tails = run(py, threads, |job| {
+            scan::exact_tails(&self.0, scores, strata, cases, job)
+        })?;
+        matrix(py, tails, [ids.len(), 2])
     }
 }

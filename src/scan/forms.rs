@@ -1,4 +1,4 @@
-//! Sums of per-sample numbers over the members of patterns.
+//! Linear and quadratic forms of patterns.
 //!
 //! Each pattern is summed by itself in sample order, so unlike a BLAS product its result does not
 //! depend on the thread count or on which other patterns there are.
@@ -6,50 +6,8 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use crate::index::{Pattern, Patterns, ones};
+use crate::index::{Patterns, ones};
 use crate::{Job, Result};
-
-#[inline(always)]
-fn add_rows(sum: &mut [f64], values: &[f64], rows: impl Iterator<Item = usize>) {
-    let width = sum.len();
-    rows.for_each(|row| {
-        sum.iter_mut()
-            .zip(&values[row * width..][..width])
-            .for_each(|(sum, value)| *sum += value)
-    });
-}
-
-/// For each of `ids`, the sum of its samples' rows of `values`, which is `width` wide.
-pub fn sums(
-    patterns: &Patterns,
-    ids: &[u32],
-    values: &[f64],
-    width: usize,
-    job: &Job,
-) -> Result<Vec<f64>> {
-    let mut total = vec![0.0; width];
-    add_rows(&mut total, values, 0..patterns.n_samples());
-    let mut sums = vec![0.0; ids.len() * width];
-    sums.par_chunks_mut(width.max(1))
-        .zip(ids)
-        .with_min_len(256)
-        .try_for_each(|(sum, &id)| {
-            match patterns.get(id) {
-                Pattern::Only(members) => {
-                    add_rows(sum, values, members.iter().map(|&sample| sample as usize))
-                }
-                Pattern::Row(row) => add_rows(sum, values, ones(row.iter().copied())),
-                Pattern::AllBut(missing) => {
-                    add_rows(sum, values, missing.iter().map(|&sample| sample as usize));
-                    sum.iter_mut()
-                        .zip(&total)
-                        .for_each(|(sum, total)| *sum = total - *sum);
-                }
-            }
-            job.check()
-        })?;
-    Ok(sums)
-}
 
 /// For each of `ids`, with x its pattern within `mask`: xᵀ `linear`, then xᵀ `quadratic` x.
 ///
@@ -107,7 +65,12 @@ pub fn forms(
 
 #[multiversion(targets("x86_64+avx2"))]
 fn linear_form(sum: &mut [f64], values: &[f64], members: &[usize]) {
-    add_rows(sum, values, members.iter().copied());
+    let width = sum.len();
+    for &member in members {
+        for (sum, value) in sum.iter_mut().zip(&values[member * width..][..width]) {
+            *sum += value;
+        }
+    }
 }
 
 /// `matrix` is symmetric, and `n` wide.
