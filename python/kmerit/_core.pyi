@@ -203,6 +203,18 @@ def score_cells(
 def causal_prior(given: float | None, sought: float, screened: float) -> float:
     """Q0 for a feature that is one of `screened`."""
 
+def log_normal_cdf(z: NDArray[np.float64]) -> NDArray[np.float64]: ...
+
+@final
+class Quantity:
+    """The values of the analysed samples, ready to score any cell."""
+
+    def __new__(cls, values: NDArray[np.float64], threads: int) -> Self: ...
+    def gains(
+        self, n: NDArray[np.float64], sums: NDArray[np.float64], threads: int
+    ) -> dict[str, NDArray[np.float64]]:
+        """merit, log_evidence and log10_p, from the count and the sum of each feature's samples."""
+
 def fisher_cells(
     n_a: NDArray[np.uint32], n_b: NDArray[np.uint32], total_a: int, total_b: int, threads: int
 ) -> NDArray[np.float64]:
@@ -230,9 +242,18 @@ def search_family(
     shape: tuple[float, float],
     min_count: int,
     budget: int | None,
+    quantity: Quantity | None,
     threads: int,
 ) -> list[dict[str, Any]]:
-    """The fields of one ``Found`` per length. `rows` lists class A's samples, then class B's."""
+    """The fields of one ``Found`` per length. `rows` lists class A's samples, then class B's.
+
+    With a `quantity`, which has a value for each of them, features are ranked by that.
+    """
+
+def kmers_after(
+    index: Index, last: str | None, top: int, threads: int
+) -> tuple[list[str], NDArray[np.uint32]]:
+    """The first `top` k-mers that follow `last` in the alphabet, and the pattern of each."""
 
 def parse_features(spellings: Sequence[str], stranded: bool) -> list[tuple[str, str, int]]:
     """Each feature's canonical spelling, family and length."""

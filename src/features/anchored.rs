@@ -28,7 +28,7 @@ impl Anchored {
         visitor: &mut Visitor,
     ) -> Flow {
         // A leading 1 bit tells the lengths apart.
-        let mut tally = Tally::new(2 << (2 * length), classes.totals[0]);
+        let mut tally = Tally::new(2 << (2 * length), classes.totals[0], visitor.values());
         let mut codes = vec![0; width * length];
         for (sample, letters) in classes.text.samples().enumerate() {
             let mut count = 0;
@@ -42,9 +42,9 @@ impl Anchored {
             }
             tally.add(sample as u32, &codes[..count]);
         }
-        tally.drain().try_for_each(|(code, cell)| {
+        tally.drain().try_for_each(|(code, cell, sum)| {
             let length = code.ilog2() as usize / 2;
-            visitor.visit(length, cell, || Feature::Anchored {
+            visitor.visit_summed(length, cell, sum, || Feature::Anchored {
                 word: Word::from_code(code.into(), length),
                 first: start as u32 + 1,
                 last: (start + width) as u32,

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::spelling::Feature;
-use crate::merit::{Bound, Cell, Priors, causal_prior, log_odds};
+use crate::merit::{Bound, Cell, Priors, Quantity, causal_prior, log_odds};
 use crate::{Job, Result, refuse};
 
 /// The most rows that one search returns.
@@ -49,12 +49,15 @@ pub struct Found {
     pub proven: bool,
     pub features: Vec<String>,
     pub cells: Vec<Cell>,
+    /// Of the quantity, if there is one.
+    pub sums: Vec<f64>,
 }
 
 struct Row {
     score: f64,
     spelling: String,
     cell: Cell,
+    sum: f64,
     length: u32,
 }
 
@@ -84,6 +87,8 @@ pub type Flow = std::result::Result<(), Stop>;
 pub struct Best<'a> {
     job: &'a Job,
     bound: Bound,
+    /// Replaces the classes in the score. Nothing is then pruned.
+    quantity: Option<&'a Quantity>,
     top: usize,
     /// How many samples a kept feature may occur in.
     occurrences: RangeInclusive<u32>,
@@ -105,6 +110,7 @@ impl<'a> Best<'a> {
         totals: Cell,
         sizes: &[(usize, u128)],
         ranking: &Ranking,
+        quantity: Option<&'a Quantity>,
         job: &'a Job,
     ) -> Result<Self> {
         let mut prior_log_odds = vec![0.0; sizes.last().map_or(0, |size| size.0 + 1)];
@@ -121,10 +127,12 @@ impl<'a> Best<'a> {
                 proven: true,
                 features: Vec::new(),
                 cells: Vec::new(),
+                sums: Vec::new(),
             });
         }
         Ok(Self {
             job,
+            quantity,
             bound: Bound::new(totals, ranking.class_prior, ranking.shape)?,
             top: Some(ranking.top)
                 .filter(|&top| top > 0)
@@ -144,7 +152,7 @@ impl<'a> Best<'a> {
 
     fn needed_for(&self, floor: f64) -> Vec<Cell> {
         let mut needed = self.needed.clone();
-        for &Found { length, .. } in &self.lengths {
+        for &Found { length, .. } in self.lengths.iter().filter(|_| self.quantity.is_none()) {
             needed[length] = self.bound.needed(self.prior_log_odds[length], floor);
         }
         needed
@@ -226,6 +234,7 @@ impl<'a> Best<'a> {
             let place = (self.lengths).partition_point(|found| found.length < row.length as usize);
             self.lengths[place].features.push(row.spelling);
             self.lengths[place].cells.push(row.cell);
+            self.lengths[place].sums.push(row.sum);
         }
         for found in &mut self.lengths {
             found.proven = !self.exhausted;
@@ -288,22 +297,45 @@ impl<'a> Visitor<'a> {
     /// Offers a feature, which must be canonical and never offered again.
     #[inline]
     pub fn visit(&mut self, length: usize, cell: Cell, feature: impl FnOnce() -> Feature) -> Flow {
+        self.visit_summed(length, cell, 0.0, feature)
+    }
+
+    /// Each sample's value of the quantity; empty if there is none.
+    pub fn values(&self) -> &'a [f64] {
+        self.best.quantity.map_or(&[], |quantity| &quantity.values)
+    }
+
+    /// As [`Self::visit`], with the `sum` of [`Self::values`] over the feature's samples.
+    #[inline]
+    pub fn visit_summed(
+        &mut self,
+        length: usize,
+        cell: Cell,
+        sum: f64,
+        feature: impl FnOnce() -> Feature,
+    ) -> Flow {
         if cell == [0, 0] {
             return Ok(());
         }
         self.budget = self.budget.checked_sub(1).ok_or(Stop)?;
         self.visited[length] += 1;
         let (bound, odds) = (&self.best.bound, self.best.prior_log_odds[length]);
-        if self.hopeless(length, cell)
-            || !self.best.occurrences.contains(&(cell[0] + cell[1]))
-            || bound.ceiling(cell, odds) < self.floor
-        {
+        let n = cell[0] + cell[1];
+        if self.hopeless(length, cell) || !self.best.occurrences.contains(&n) {
             return Ok(());
         }
+        let score = match self.best.quantity {
+            None if bound.ceiling(cell, odds) >= self.floor => bound.score(cell, odds),
+            Some(quantity) if quantity.ceiling(n.into(), sum).score(odds) >= self.floor => {
+                quantity.gain(n.into(), sum).score(odds)
+            }
+            _ => return Ok(()),
+        };
         self.keep(Row {
-            score: bound.score(cell, odds),
+            score,
             spelling: feature().to_string(),
             cell,
+            sum,
             length: length as u32,
         })
     }

@@ -87,13 +87,13 @@ impl Shape {
 
     fn explore(&self, classes: &Classes, visitor: &mut Visitor) -> Flow {
         let bases = self.offsets.len();
-        let mut tally = Tally::new(1 << (2 * bases), classes.totals[0]);
+        let mut tally = Tally::new(1 << (2 * bases), classes.totals[0], visitor.values());
         vectorised(
             #[inline(always)]
             || self.count(classes, &mut tally),
         );
-        tally.drain().try_for_each(|(code, cell)| {
-            visitor.visit(self.span, cell, || {
+        tally.drain().try_for_each(|(code, cell, sum)| {
+            visitor.visit_summed(self.span, cell, sum, || {
                 let mut sets = vec![ANY; self.span];
                 for (&offset, set) in
                     (self.offsets.iter()).zip(Word::from_code(code.into(), bases).0)

@@ -165,14 +165,14 @@ impl Words {
         };
         match partners {
             Partners::Lists(lists) => {
-                let mut tally = Tally::new(last, self.total_a);
+                let mut tally = Tally::new(last, self.total_a, &[]);
                 for rank in open {
                     visitor.check()?;
                     for sample in self.samples(rank) {
                         let before = lists[sample].partition_point(|&x| (x as usize) < rank);
                         tally.add(sample as u32, &lists[sample][..before]);
                     }
-                    for (other, cell) in tally.drain() {
+                    for (other, cell, _) in tally.drain() {
                         self.visit([rank, other as usize], cell, visitor)?;
                     }
                 }

@@ -5,9 +5,12 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
+use super::index::PyIndex;
+use super::merit::PyQuantity;
 use super::run::{guarded, run};
 use super::samples::PySamples;
 use crate::features::{self, Anchored, Family, Feature, Found, Gapped, Iupac, Pairs, Ranking};
+use crate::scan::Row;
 use crate::{Result, refuse};
 
 #[derive(FromPyObject)]
@@ -50,6 +53,7 @@ fn fields(py: Python<'_>, found: Found) -> PyResult<Bound<'_, PyDict>> {
     let fields = PyDict::new(py);
     fields.set_item("n_a", counts(0))?;
     fields.set_item("n_b", counts(1))?;
+    fields.set_item("sums", found.sums.into_pyarray(py))?;
     fields.set_item("features", found.features)?;
     fields.set_item("length", found.length)?;
     fields.set_item("screened", found.screened)?;
@@ -76,6 +80,7 @@ fn search_family<'py>(
     shape: (f64, f64),
     min_count: u32,
     budget: Option<u64>,
+    quantity: Option<&PyQuantity>,
     threads: usize,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
     let family = extents.family(family, k)?;
@@ -90,7 +95,15 @@ fn search_family<'py>(
     };
     let found = run(py, threads, |job| {
         let codes = features::load(&samples.0, &rows.concat(), &family, job)?;
-        features::search(codes, rows[0].len(), &family, stranded, &ranking, job)
+        features::search(
+            codes,
+            rows[0].len(),
+            &family,
+            stranded,
+            &ranking,
+            quantity.map(|q| &q.0),
+            job,
+        )
     })?;
     found.into_iter().map(|found| fields(py, found)).collect()
 }
@@ -128,7 +141,24 @@ fn feature_presence<'py>(
     rows.into_pyarray(py).reshape(shape)
 }
 
+#[pyfunction]
+fn kmers_after<'py>(
+    py: Python<'py>,
+    index: &PyIndex,
+    last: Option<String>,
+    top: usize,
+    threads: usize,
+) -> PyResult<(Vec<String>, Bound<'py, PyArray1<u32>>)> {
+    let rows = run(py, threads, |job| {
+        index.0.kmers_after(last.as_deref(), top, job)
+    })?;
+    let patterns = PyArray1::from_iter(py, rows.iter().map(|row| row.choice));
+    let spell = |row: Row| String::from_utf8_lossy(&row.feature).into_owned();
+    Ok((rows.into_iter().map(spell).collect(), patterns))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(kmers_after, module)?)?;
     module.add_function(wrap_pyfunction!(search_family, module)?)?;
     module.add_function(wrap_pyfunction!(parse_features, module)?)?;
     module.add_function(wrap_pyfunction!(feature_presence, module)?)

@@ -4,8 +4,10 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use rayon::prelude::*;
+
 use super::run::run;
-use crate::merit::{self, Priors, Scorer, Statistics};
+use crate::merit::{self, Gain, Priors, Quantity, Scorer, Statistics};
 
 fn columns<'py>(py: Python<'py>, rows: &[Statistics]) -> PyResult<Bound<'py, PyDict>> {
     let columns = PyDict::new(py);
@@ -92,7 +94,48 @@ fn causal_prior(given: Option<f64>, sought: f64, screened: f64) -> f64 {
     merit::causal_prior(given, sought, screened)
 }
 
+#[pyfunction]
+fn log_normal_cdf<'py>(py: Python<'py>, z: PyReadonlyArray1<f64>) -> Bound<'py, PyArray1<f64>> {
+    PyArray1::from_iter(py, z.as_array().iter().map(|&z| merit::log_normal_cdf(z)))
+}
+
+#[pyclass(name = "Quantity", module = "kmerit._core", frozen)]
+pub struct PyQuantity(pub Quantity);
+
+#[pymethods]
+impl PyQuantity {
+    #[new]
+    fn new(py: Python<'_>, values: PyReadonlyArray1<f64>, threads: usize) -> PyResult<Self> {
+        let values = values.as_array().to_vec();
+        run(py, threads, |_| Quantity::new(values)).map(Self)
+    }
+
+    fn gains<'py>(
+        &self,
+        py: Python<'py>,
+        n: PyReadonlyArray1<f64>,
+        sums: PyReadonlyArray1<f64>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (n, sums) = (n.as_array().to_vec(), sums.as_array().to_vec());
+        let gains: Vec<Gain> = run(py, threads, |_| {
+            let cells = n.par_iter().zip(&sums).with_min_len(1024);
+            Ok(cells.map(|(&n, &sum)| self.0.gain(n, sum)).collect())
+        })?;
+        let columns = PyDict::new(py);
+        let add = |name: &str, field: fn(&Gain) -> f64| {
+            columns.set_item(name, PyArray1::from_iter(py, gains.iter().map(field)))
+        };
+        add("merit", |gain| gain.merit)?;
+        add("log_evidence", |gain| gain.log_evidence)?;
+        add("log10_p", |gain| gain.log10_p)?;
+        Ok(columns)
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyQuantity>()?;
+    module.add_function(wrap_pyfunction!(log_normal_cdf, module)?)?;
     module.add_function(wrap_pyfunction!(causal_prior, module)?)?;
     module.add_function(wrap_pyfunction!(score_cells, module)?)?;
     module.add_function(wrap_pyfunction!(fisher_cells, module)?)?;

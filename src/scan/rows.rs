@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::counts::Grouper;
 use crate::index::{Index, Kmer};
+use crate::input::Records;
 use crate::{Job, Result};
 
 const UNWANTED: u32 = u32::MAX;
@@ -34,7 +35,19 @@ pub fn spell(
     let ties = order.chunk_by(|&a, &b| levels[a as usize] == levels[b as usize]);
     match mask {
         Some(mask) => collapsed(index, ids, levels, ties, mask, top, job),
-        None => separate(index, ids, levels, ties, top, job),
+        None => separate(index, ids, levels, ties, None, top, job),
+    }
+}
+
+impl Index {
+    /// The first `top` of all the k-mers that come after `last` in the alphabet.
+    pub fn kmers_after(&self, last: Option<&str>, top: usize, job: &Job) -> Result<Vec<Row>> {
+        let ids: Vec<u32> = (0..self.patterns.len() as u32).collect();
+        let mut records = Records::default();
+        records.push("", last.unwrap_or_default())?;
+        let last = last.map(|_| self.shape.read(records.bases.words(), 0));
+        let ties = std::iter::once(&ids[..]);
+        separate(self, &ids, &vec![0; ids.len()], ties, last, top, job)
     }
 }
 
@@ -92,6 +105,7 @@ fn separate<'a>(
     ids: &[u32],
     levels: &[u32],
     ties: impl Iterator<Item = &'a [u32]>,
+    after: Option<Kmer>,
     top: usize,
     job: &Job,
 ) -> Result<Vec<Row>> {
@@ -114,13 +128,16 @@ fn separate<'a>(
         || Best::new(top),
         |mut best, block| {
             let choice = choice_of[block.pattern as usize];
-            index.kmers(block.range()).for_each(|feature| {
-                best.offer(Row {
-                    level: levels[choice as usize],
-                    feature,
-                    choice,
-                })
-            });
+            let kmers = index.kmers(block.range());
+            kmers
+                .filter(|&kmer| Some(kmer) > after)
+                .for_each(|feature| {
+                    best.offer(Row {
+                        level: levels[choice as usize],
+                        feature,
+                        choice,
+                    })
+                });
             job.check().map(|()| best)
         },
     );

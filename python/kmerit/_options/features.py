@@ -10,7 +10,7 @@ from kmerit._options.checks import Names
 from kmerit._options.declare import Group, option, whole
 
 SEARCHED = ("gapped", "iupac", "anchored", "pairs")
-FAMILIES = ("exact", *SEARCHED)
+FAMILIES = ("exact", *SEARCHED, "burden")
 
 
 def _families(name: str, features: Names) -> list[str]:

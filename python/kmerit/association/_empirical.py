@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmerit._bits import Floats
+from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
 
 SHAPE_RANGE = (1e-4, 1e7)
@@ -100,7 +100,7 @@ class _Histogram:
         causal, null = a + b - seen_causal, both - seen_null
 
         sizes = np.diff(self.edges)
-        shares = self._causal_shares(causal[0] - null[0])
+        shares = causal_shares(causal[0] - null[0], self.weights, self.edges)
         share = np.repeat(shares, sizes)
         mixture = np.logaddexp(np.log(share) + causal[0], np.log1p(-share) + null[0])
         posterior = share * np.exp(causal[0] - mixture)
@@ -112,27 +112,29 @@ class _Histogram:
         odds = shares / (1 - shares) * np.exp(seen_null[0] - seen_causal[0])
         return np.average(terms, axis=1, weights=self.weights), odds / (1 + odds)
 
-    def _causal_shares(self, log_ratios: Floats) -> Floats:
-        """Each group's best share, kept half a feature away from none in all and from all of it."""
-        from scipy.optimize import brentq
 
-        def slope(share: float, excess: Floats, weights: Floats) -> float:
-            return float(np.sum(weights * excess / (1 + share * excess)))
+def causal_shares(log_ratios: Floats, weights: Floats, edges: Indices) -> Floats:
+    """Each group's likeliest causal share, given its cells' log evidence. `edges` bound the groups.
 
-        excesses = np.expm1(np.minimum(log_ratios, 300))
-        least = 0.5 / (self.weights.sum() + 1)
-        shares = []
-        for group in zip(
-            *(np.split(x, self.edges[1:-1]) for x in (excesses, self.weights)), strict=True
-        ):
-            most = 1 - 0.5 / (group[1].sum() + 1)
-            if slope(least, *group) <= 0:
-                shares.append(least)
-            elif slope(most, *group) >= 0:
-                shares.append(most)
-            else:
-                shares.append(brentq(slope, least, most, args=group, xtol=1e-9 * least, rtol=1e-10))
-        return np.array(shares)
+    It is kept half a feature away from none in all, and from all of the group.
+    """
+    from scipy.optimize import brentq
+
+    def slope(share: float, excess: Floats, weights: Floats) -> float:
+        return float(np.sum(weights * excess / (1 + share * excess)))
+
+    excesses = np.expm1(np.minimum(log_ratios, 300))
+    least = 0.5 / (weights.sum() + 1)
+    shares = []
+    for group in zip(*(np.split(x, edges[1:-1]) for x in (excesses, weights)), strict=True):
+        most = 1 - 0.5 / (group[1].sum() + 1)
+        if slope(least, *group) <= 0:
+            shares.append(least)
+        elif slope(most, *group) >= 0:
+            shares.append(most)
+        else:
+            shares.append(brentq(slope, least, most, args=group, xtol=1e-9 * least, rtol=1e-10))
+    return np.array(shares)
 
 
 def _log_marginal(counts: NDArray[np.int64], total: int, shape: Floats) -> Floats:

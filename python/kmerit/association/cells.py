@@ -5,6 +5,7 @@ Features are counted per cell, and only the occupied cells are scored.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ SURE = 0.95
 """A feature passes when `p_causal` reaches this."""
 
 SIGNIFICANT = 0.05
+
+COUNT_BITS = 28
+MAX_SAMPLES = 2**COUNT_BITS - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,10 @@ class Histogram:
 
     @classmethod
     def total(cls, histograms: Iterable["Histogram"]) -> "Histogram":
-        keys, weights = zip(*((part.keys, part.weights) for part in histograms), strict=True)
+        first, *others = parts = list(histograms)
+        if not others:
+            return first
+        keys, weights = zip(*((part.keys, part.weights) for part in parts), strict=True)
         return cls.of(np.concatenate(keys), np.concatenate(weights))
 
     def find(self, keys: NDArray[Any]) -> NDArray[np.intp]:
@@ -63,6 +70,19 @@ class CellTable:
     causal_priors: Floats
     """Q0 for each co-data group."""
     shape: tuple[float, ...]
+
+    @classmethod
+    def of(
+        cls,
+        histogram: Histogram,
+        columns: Columns,
+        groups: Indices,
+        causal_priors: Floats,
+        shape: tuple[float, ...],
+    ) -> "CellTable":
+        """Add ``fdr`` to the columns."""
+        rates = false_discovery_rate(columns["log10_p"], histogram.weights)
+        return cls(histogram, columns | {"fdr": rates}, groups, causal_priors, shape)
 
     def rows(self, keys: NDArray[Any]) -> Columns:
         return take(self.columns, self.histogram.find(keys))
@@ -96,3 +116,12 @@ def false_discovery_rate(log10_p: Floats, weights: Floats) -> Floats:
 
 def take(columns: Columns, rows: NDArray[Any] | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def inflation(tested: Histogram) -> float | None:
+    """λ: the median chi-square of these log10 p, divided by that of chance alone."""
+    if not tested.weights.sum():
+        return None
+    middle = np.searchsorted(np.cumsum(tested.weights), tested.weights.sum() / 2)
+    deviate = NormalDist().inv_cdf
+    return float(deviate(10 ** max(tested.keys[middle], -300) / 2) / deviate(0.25)) ** 2

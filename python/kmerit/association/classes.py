@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Columns, Counts, Floats, Indices, pack
 from kmerit.association._empirical import fit_prior
-from kmerit.association.cells import CellTable, Histogram, Priors, false_discovery_rate
+from kmerit.association.cells import (
+    COUNT_BITS,
+    MAX_SAMPLES,
+    CellTable,
+    Histogram,
+    Priors,
+)
 from kmerit.samples import Classes
 
 Keys = NDArray[np.uint64]
 
 UNIFORM = (1.0, 1.0)
 
-_COUNT_BITS = 28
-MAX_CLASS_SIZE = 2**_COUNT_BITS - 1
-MAX_GROUPS = 2 ** (64 - 2 * _COUNT_BITS)
+MAX_GROUPS = 2 ** (64 - 2 * COUNT_BITS)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,7 @@ class ClassScore:
         pieces = zip(np.split(n_a, starts), np.split(n_b, starts), priors, strict=True)
         blocks = [self.columns(*piece, shape) for piece in pieces]
         columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        columns["fdr"] = false_discovery_rate(columns["log10_p"], histogram.weights)
-        return CellTable(histogram, columns, groups, priors, shape)
+        return CellTable.of(histogram, columns, groups, priors, shape)
 
     def estimate(
         self, n_a: Counts, n_b: Counts, weights: Floats, groups: Indices | None = None
@@ -80,16 +83,16 @@ class ClassScore:
 
 def cell_keys(n_a: Counts, n_b: Counts, groups: NDArray[np.intp] | None = None) -> Keys:
     """One number per cell, which also holds the co-data group if there is one."""
-    keys = n_a.astype(np.uint64) << _COUNT_BITS | n_b
+    keys = n_a.astype(np.uint64) << COUNT_BITS | n_b
     if groups is not None:
-        keys |= groups.astype(np.uint64) << 2 * _COUNT_BITS
+        keys |= groups.astype(np.uint64) << 2 * COUNT_BITS
     return np.asarray(keys, dtype=np.uint64)
 
 
 def cell_counts(keys: Keys) -> tuple[Counts, Counts]:
-    n_a, n_b = keys >> _COUNT_BITS & MAX_CLASS_SIZE, keys & MAX_CLASS_SIZE
+    n_a, n_b = keys >> COUNT_BITS & MAX_SAMPLES, keys & MAX_SAMPLES
     return n_a.astype(np.uint32), n_b.astype(np.uint32)
 
 
 def cell_groups(keys: Keys) -> NDArray[np.intp]:
-    return (keys >> 2 * _COUNT_BITS).astype(np.intp)
+    return (keys >> 2 * COUNT_BITS).astype(np.intp)

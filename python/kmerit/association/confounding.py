@@ -3,11 +3,15 @@
 If they do, k-mers all over the genome are associated with them, far more than with permuted labels.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from kmerit import _core
 from kmerit._bits import Bits, Counts, Floats, is_frequent, pack
-from kmerit.samples import Classes
+from kmerit.association.quantities import QuantityScore
+from kmerit.association.tests import Score
 
 _PERMUTATIONS = 20
 _COMMON = 0.05
@@ -17,29 +21,38 @@ _SUSPECT_SHARE = 0.15
 _MIN_KMERS = 1000
 
 
-def probe_labels(classes: Classes) -> Bits:
-    """Class A as it is, then permuted."""
-    analysed = classes.in_a | classes.in_b
-    labels = np.tile(classes.in_a, (1 + _PERMUTATIONS, 1))
-    labels[1:, analysed] = np.random.default_rng(0).permuted(labels[1:, analysed], axis=1)
-    return pack(labels)
+@dataclass(frozen=True)
+class Probe:
+    """Two classes as they are, then permuted: class A of each is a row of `labels`."""
+
+    labels: Bits
+    total_a: int
+    total: int
+
+    @classmethod
+    def of(cls, score: Score, names: list[str]) -> Self:
+        """A quantity is cut at its mean. Permutations are dealt in the order of the `names`."""
+        in_a = score.centred > 0 if isinstance(score, QuantityScore) else score.phenotype.in_a
+        rows = sorted(np.flatnonzero(score.phenotype.analysed).tolist(), key=names.__getitem__)
+        labels = np.tile(in_a, (1 + _PERMUTATIONS, 1))
+        labels[1:, rows] = np.random.default_rng(0).permuted(labels[1:, rows], axis=1)
+        return cls(pack(labels), int(in_a.sum()), len(rows))
+
+    def count(self, part: _core.Index, n: Counts, threads: int) -> Floats:
+        """The number of common k-mers, then how many have p < 0.05 under each of `labels`."""
+        total_a, total = self.total_a, self.total
+        common = np.flatnonzero(is_frequent(n, total, _COMMON)).astype(np.uint32)
+        kmers, size = part.pattern_kmers()[common], n[common].astype(np.float64)
+        expected = size * total_a / total
+        margin = np.sqrt(_CHI_SQUARE_AT_5_PERCENT * expected * (total - size) * (total - total_a))
+        patterns = _core.Patterns.from_rows(part.patterns.rows(common), 64 * self.labels.shape[1])
+        counts = (patterns.count(in_a[np.newaxis], threads)[0] for in_a in self.labels)
+        associated = [kmers @ (abs(n_a - expected) > margin / total) for n_a in counts]
+        return np.array([kmers.sum(), *associated], dtype=np.float64)
 
 
-def probe(part: _core.Index, n: Counts, labels: Bits, classes: Classes, threads: int) -> Floats:
-    """The number of common k-mers, then how many have p < 0.05 under each of `labels`."""
-    total_a, total = classes.total_a, classes.total_a + classes.total_b
-    common = np.flatnonzero(is_frequent(n, total, _COMMON)).astype(np.uint32)
-    kmers, size = part.pattern_kmers()[common], n[common].astype(np.float64)
-    expected = size * total_a / total
-    margin = np.sqrt(_CHI_SQUARE_AT_5_PERCENT * expected * (total - size) * classes.total_b) / total
-    patterns = _core.Patterns.from_rows(part.patterns.rows(common), len(classes.in_a))
-    counts = (patterns.count(in_a[np.newaxis], threads)[0] for in_a in labels)
-    associated = [kmers @ (abs(n_a - expected) > margin) for n_a in counts]
-    return np.array([kmers.sum(), *associated], dtype=np.float64)
-
-
-def confounded_share(probed: Floats) -> float | None:
-    """From the sum of `probe` over parts: the share of common k-mers with p < 0.05, if suspect."""
-    common, observed, *permuted = probed.tolist()
+def confounded_share(counts: Floats) -> float | None:
+    """From the sum of `Probe.count`: the share of common k-mers with p < 0.05, if suspect."""
+    common, observed, *permuted = counts.tolist()
     suspect = observed > max(_MIN_KMERS, _SUSPECT_SHARE * common, *permuted)
     return float(observed / common) if suspect else None

@@ -1,6 +1,7 @@
 """A test: fitted once to a phenotype, it turns any batch of patterns into a ranking's columns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,17 @@ from kmerit.association.cells import (
     take,
 )
 from kmerit.association.classes import ClassScore
-from kmerit.samples import Phenotype
+from kmerit.association.quantities import QuantityScore
+from kmerit.samples import Classes, Phenotype, Quantity
 
-Score = ClassScore
-"""Maps patterns to cells, and cells to columns. There is one for each kind of phenotype."""
+Score = ClassScore | QuantityScore
+"""Maps patterns to cells, and cells to columns."""
 
 
 def score_of(phenotype: Phenotype, priors: Priors) -> Score:
+    if isinstance(phenotype, Quantity):
+        return QuantityScore(phenotype, priors)
+    assert isinstance(phenotype, Classes), "categories are tested one at a time"
     return ClassScore(phenotype, priors)
 
 
@@ -85,14 +90,40 @@ class Test:
             return Measured(n, keys, shown, {}, np.empty(0))
         return Measured(n, keys, shown, *self.adjustment.apply(patterns, shown, priors.threads))
 
+    @property
+    def refines(self) -> bool:
+        """Whether the rows shown are worth a fuller fit than all patterns can have."""
+        return isinstance(self.score, QuantityScore) and self.score.refines
 
-def with_adjusted_fdr(rows: Columns, tested: Histogram) -> tuple[Columns, dict[str, Any]]:
-    """The rows with their rate among all that were `tested`, and facts about those."""
-    rates = false_discovery_rate(tested.keys, tested.weights)
-    columns = list(rows.items())
-    place = list(rows).index("adjusted_log10_p") + 1
-    columns.insert(place, ("adjusted_fdr", rates[tested.find(sort_key(rows))]))
-    return dict(columns), {
-        "adjusted_tested": int(tested.weights.sum()),
-        "adjusted_significant": int(tested.weights[rates <= SIGNIFICANT].sum()),
-    }
+    def refine(self, bits: Bits) -> Columns:
+        """The columns that such a fit replaces."""
+        assert isinstance(self.score, QuantityScore)
+        columns = self.score.refine(bits)
+        if self.adjustment is not None and self.adjustment.refines:
+            columns |= self.adjustment.refine(bits, self.score.priors.threads)
+        return columns
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The adjusted p-values of a whole screen."""
+
+    histogram: Histogram
+
+    @cached_property
+    def _rates(self) -> Floats:
+        return false_discovery_rate(self.histogram.keys, self.histogram.weights)
+
+    def with_rates(self, rows: Columns) -> Columns:
+        """The rows with ``adjusted_fdr``."""
+        columns = list(rows.items())
+        rates = self._rates[self.histogram.find(sort_key(rows))]
+        columns.insert(list(rows).index("adjusted_log10_p") + 1, ("adjusted_fdr", rates))
+        return dict(columns)
+
+    def facts(self) -> dict[str, Any]:
+        weights = self.histogram.weights
+        return {
+            "adjusted_tested": int(weights.sum()),
+            "adjusted_significant": int(weights[self._rates <= SIGNIFICANT].sum()),
+        }

@@ -14,7 +14,7 @@ from kmerit.cli._options import options
 @click.argument("inputs", nargs=-1)
 @options(SCAN, "output quiet")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
-    """Rank the features that tell two classes apart.
+    """Rank features, one at a time, by their tie to a label.
 
     \b
     kmerit scan A.fa B.fa                  each record is a sample

@@ -15,6 +15,9 @@ from kmerit.resources.running import thread_count
 
 PAIR_LENGTH = 6
 
+COUNTED = ("gapped", "anchored")
+"""The searched families that are small enough to count every member."""
+
 
 @dataclass(frozen=True)
 class Found:
@@ -23,6 +26,8 @@ class Found:
     features: list[str]
     n_a: NDArray[np.uint32]
     n_b: NDArray[np.uint32]
+    sums: NDArray[np.float64]
+    """Of the quantity over each feature's samples, if there is one."""
     length: int
     """Letters in the word, gaps included; for pairs, in each word."""
     screened: int
@@ -57,15 +62,17 @@ def search(
     sought: float = 10,
     causal_prior: float | None = None,
     shape: tuple[float, float] = (1.0, 1.0),
-    min_frequency: float = 0.0,
+    min_frequency: float | None = None,
     budget: int | None = None,
+    quantity: _core.Quantity | None = None,
     threads: int | None = None,
 ) -> list[Found]:
     """Find a family's `top` features, by falling score and then by spelling.
 
     Samples in neither mask are ignored. A feature is kept only if it occurs, and at least the share
     `min_frequency` of the samples have it and as many lack it; ``top=0`` keeps all such. `k` gives
-    the word lengths of ``pairs``, and `budget` the most features to visit.
+    the word lengths of ``pairs``, and `budget` the most features to visit. A `quantity` has a
+    value for each sample of A and then of B, and ranks ``gapped`` or ``anchored`` in their place.
 
     Returns one `Found` for each length of the family, shortest first, even where it is empty.
     """
@@ -84,8 +91,9 @@ def search(
         checked("sought", sought),
         causal_prior,
         shape,
-        least_count(checked("min_frequency", min_frequency), sum(map(len, rows))),
+        least_count(checked("min_frequency", min_frequency or 0), sum(map(len, rows))),
         checked("budget", budget),
+        quantity,
         thread_count(threads),
     )
     return [Found(**values) for values in found]

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from kmerit import _core
 from kmerit._bits import Columns, Floats, Ids, Mask
-from kmerit._errors import InputError
+from kmerit.association.cells import take
 from kmerit.association.tests import sort_key
 from kmerit.index.parts import SPARE_SHARE, Parts
+from kmerit.screening.hits import BYTES_PER_ROW, first_rows, joined
 
 Rank = Callable[[_core.Index], Columns]
 """The best rows of an index."""
@@ -23,20 +24,19 @@ Rank = Callable[[_core.Index], Columns]
 Choose = Callable[[_core.Index], tuple[Ids, Floats]]
 """The patterns of an index that can be among the best rows, and their order: lowest first."""
 
-# A row as Python objects, in the frame, and on its way out.
-_BYTES_PER_ROW, _BYTES_PER_LETTER = 600, 3
+_BYTES_PER_LETTER = 3
 # A pattern's statistics, besides three copies of its bits.
 _BYTES_PER_PATTERN = 300
 # Well within 32 bits.
 _MOST_POSITIONS = 1 << 30
-_REMEDY = "ask for less with --no-collapse, --min-frequency or a lower --top"
+REMEDY = "ask for less with --no-collapse, --min-frequency or a lower --top"
 
 
 def best_kmers(parts: Parts, rank: Rank, top: int) -> Columns:
     best = _Best(parts, top)
     for rows in parts.map(rank):
         best.add(rows)
-    return best.rows()
+    return best.rows
 
 
 def best_runs(parts: Parts, rank: Rank, choose: Choose, analysed: Mask, top: int) -> Columns:
@@ -46,7 +46,7 @@ def best_runs(parts: Parts, rank: Rank, choose: Choose, analysed: Mask, top: int
     # Groups are numbered best first. Two whose keys collide merely share a batch.
     groups, group_of = np.unique(np.column_stack([order, keys]), axis=0, return_inverse=True)
     orders = groups[:, 0]
-    if 0 < top < len(orders):
+    if top < len(orders):
         orders = orders[orders <= orders[top - 1]]
     sizes = np.bincount(group_of, kmers)[: len(orders)]
     members = np.bincount(group_of)[: len(orders)]
@@ -57,7 +57,7 @@ def best_runs(parts: Parts, rank: Rank, choose: Choose, analysed: Mask, top: int
         pairs = zip(ids, own_groups, strict=True)
         chosen = [some[(start <= groups) & (groups < end)] for some, groups in pairs]
         best.add(rank(_core.Index.concat(list(parts.subsets(chosen)))))
-    return best.rows()
+    return best.rows
 
 
 def _candidates(
@@ -71,62 +71,58 @@ def _candidates(
     return ids, order, keys, part.pattern_kmers()[ids]
 
 
+def bytes_to_collapse(parts: Parts, kmers: Any, patterns: Any) -> tuple[Any, Any]:
+    """The bytes that so many k-mers and patterns take when held, and besides while they join."""
+    cuts = _cuts(parts)
+    held = kmers * (2 + cuts * (60 + 1.5 * parts.k))
+    return held + patterns * (_BYTES_PER_PATTERN + 3 * len(parts.samples) / 8), kmers * (
+        4 + cuts * 180
+    )
+
+
+def _cuts(parts: Parts) -> float:
+    """How often shards cut a run, per k-mer."""
+    return 2 / (max(parts.k - _core.MINIMIZER_LEN, 0) + 2)
+
+
 def _batches(
     parts: Parts, sizes: NDArray[Any], members: NDArray[np.intp], is_wanted: Callable[[int], bool]
 ) -> Iterator[tuple[int, int]]:
     """Ranges of groups that fit in memory, given each one's k-mers and patterns. At least one."""
     budget, threads = parts.resources.budget, parts.resources.n_threads
-    # Shards cut a run about this often per k-mer.
-    cuts = 2 / (max(parts.k - _core.MINIMIZER_LEN, 0) + 2)
-    held = sizes * (2 + cuts * (60 + 1.5 * parts.k))
-    held += members * (_BYTES_PER_PATTERN + 3 * len(parts.samples) / 8)
-    working = sizes * (4 + cuts * 180)
+    held, working = bytes_to_collapse(parts, sizes, members)
     start = 0
     if not len(sizes):
         yield 0, 0
     while start < len(sizes) and is_wanted(start):
         alone = int(held[start] + max(working[start], parts.scan_bytes()))
-        budget.require(alone, f"Collapsing {sizes[start]:,.0f} k-mers of one pattern", _REMEDY)
+        budget.require(alone, f"Collapsing {sizes[start]:,.0f} k-mers of one pattern", REMEDY)
         at_once = np.minimum(
             np.cumsum(working[start:]), threads * np.maximum.accumulate(working[start:])
         )
         peaks = np.cumsum(held[start:]) + np.maximum(at_once, parts.scan_bytes())
         fits = peaks <= (1 - SPARE_SHARE) * budget.free()
-        fits &= np.cumsum(sizes[start:] * (1 + cuts * parts.k)) <= _MOST_POSITIONS
+        fits &= np.cumsum(sizes[start:] * (1 + _cuts(parts) * parts.k)) <= _MOST_POSITIONS
         end = start + max(1, int(np.count_nonzero(fits)))
         yield start, end
         start = end
 
 
 class _Best:
-    """Keeps the first `top` rows that it is given; all of them if that is 0."""
+    """Keeps the first `top` rows that it is given."""
 
     def __init__(self, parts: Parts, top: int) -> None:
         self._budget, self._top = parts.resources.budget, top
-        self._kept: list[Columns] = []
+        self.rows: Columns = {}
 
     def add(self, rows: Columns) -> None:
-        self._kept.append(rows)
-        if self._top:
-            rows = self.rows()
-            keys = list(zip(sort_key(rows).tolist(), rows["feature"].tolist(), strict=True))
-            first = np.array(sorted(range(len(keys)), key=keys.__getitem__)[: self._top], np.intp)
-            self._kept = [{name: values[first] for name, values in rows.items()}]
-        if self._budget.limit is None:
-            return
-        count = sum(len(rows["feature"]) for rows in self._kept)
-        letters = sum(sum(map(len, rows["feature"])) for rows in self._kept)
-        if count * _BYTES_PER_ROW + letters * _BYTES_PER_LETTER > self._budget.free():
-            raise InputError(
-                f"The ranking does not fit in --memory: it has {count:,} rows and {letters:,} "
-                f"bases so far. Raise --memory, or {_REMEDY}."
-            )
+        rows = joined([self.rows, rows]) if self.rows else rows
+        self.rows = take(rows, first_rows(rows, range(len(rows["feature"])), self._top))
+        letters = sum(map(len, self.rows["feature"]))
+        size = len(self.rows["feature"]) * BYTES_PER_ROW + letters * _BYTES_PER_LETTER
+        self._budget.require(size, f"The ranking, with {letters:,} bases so far,", REMEDY)
 
     def admits(self, order: float) -> bool:
         """Whether a row of this order could still be kept."""
-        if not self._top or not self._kept or len(self._kept[0]["feature"]) < self._top:
-            return True
-        return bool(order <= sort_key(self._kept[0])[-1])
-
-    def rows(self) -> Columns:
-        return {name: np.concatenate([rows[name] for rows in self._kept]) for name in self._kept[0]}
+        is_full = self.rows and len(self.rows["feature"]) == self._top
+        return not is_full or bool(order <= sort_key(self.rows)[-1])

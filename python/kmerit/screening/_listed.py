@@ -4,9 +4,9 @@ import numpy as np
 
 from kmerit import _core
 from kmerit.association.cells import Histogram
-from kmerit.association.tests import with_adjusted_fdr
+from kmerit.association.tests import Tested
 from kmerit.features.listed import Listed
-from kmerit.screening._exact import Question
+from kmerit.screening._question import Question
 from kmerit.screening.hits import Screen, as_objects, pattern_keys
 
 
@@ -18,11 +18,12 @@ def rank_listed(listed: Listed, question: Question) -> Screen:
     rows = {"feature": as_objects(listed.names)[measured.shown], **measured.rows(table)}
     facts = table.facts(question.group_names)
     if tested := measured.tested(ones):
-        rows, more = with_adjusted_fdr(rows, tested)
-        facts |= more
+        rates = Tested(tested)
+        rows, facts = rates.with_rates(rows), facts | rates.facts()
     if question.settings.collapse:
         is_exact = listed.family == "exact"
         kmers = [len(name) + 1 - listed.length if is_exact else 1 for name in listed.names]
         rows["n_kmers"] = np.array(kmers, dtype=np.int64)[measured.shown]
+    if question.keeps_patterns:
         rows["pattern"] = pattern_keys(listed.bits[measured.shown], test.analysed)
     return Screen(listed.family, listed.length, rows, facts, table, tested, measured.extremes)

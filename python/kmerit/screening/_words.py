@@ -9,6 +9,7 @@ from kmerit.association.classes import cell_keys
 from kmerit.association.tests import Test, sort_key
 from kmerit.index.building import Reads
 from kmerit.resources.running import progress
+from kmerit.samples import Classes
 from kmerit.screening.hits import Screen, as_objects
 from kmerit.screening.settings import Screening
 
@@ -17,6 +18,7 @@ def rank_words(
     sequences: _core.Samples, test: Test, k: int, stranded: bool, reads: Reads, settings: Screening
 ) -> Screen:
     classes = test.score.phenotype
+    assert isinstance(classes, Classes)
     counted = []
     for name, mask in ((classes.name_a, classes.in_a), (classes.name_b, classes.in_b)):
         with progress(f"Counting {k}-mers in class {name}", int(mask.sum())) as report:
