@@ -105,6 +105,29 @@ def test_the_linear_estimator_recovers_a_known_variance_ratio():
     assert 8 < low / top < 32
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_list_counts_only_if_it_stands_out_from_features_like_it(seed):
+    """Lineages nearly decide the class, and the features of a gene follow one lineage together."""
+    rng = np.random.default_rng(seed)
+    lineage = np.arange(60) // 5
+    cause = lineage % 2 == 0
+    genes = np.repeat(rng.random((12, 150)) < 0.5, 20, axis=1)[lineage]
+    X = np.column_stack([cause, genes ^ (rng.random(genes.shape) < 0.02)])
+    X[:, 1:20] = cause[:, None] ^ (rng.random((60, 19)) < 0.05)
+
+    def fit(listed):
+        codata = {"listed": np.isin((np.arange(X.shape[1]) - 1).clip(0) // 20, listed)}
+        return GroupRidgeClassifier(codata, standardize=False, penalty=5, cv=5).fit(X, cause)
+
+    # A gene may follow the class by chance, so a wrong list is rarely, not never, believed.
+    believed = [
+        fit(range(first, first + 10)).multipliers_["multiplier"][0] != 1
+        for first in range(1, 80, 10)
+    ]
+    assert sum(believed) <= 1
+    assert fit([0, 1, 2]).feature_multipliers_[0] < 0.5
+
+
 def test_a_stated_direction_is_never_contradicted(simulate):
     X, y, _ = simulate(120, 80, logistic=False)
     codata = {"rank": np.r_[np.arange(76.0), [np.nan] * 4]}
