@@ -23,7 +23,7 @@ SHUFFLES = 5
 def auc(study: Study, estimator: Any = GroupRidgeClassifier, **changes: Any) -> float:
     """The AUC of pooled held-out predictions. Everything is refitted in each fold."""
     X, scores = study.X.to_numpy(), np.empty(len(study.y))
-    options = study.options | changes
+    options = study.options | {"codata": study.options["codata"].drop("feature")} | changes
     options["covariates"] = [study.X.columns.index(name) for name in options["covariates"]]
     for fold in np.unique(study.folds):
         test = study.folds == fold

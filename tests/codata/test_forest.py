@@ -215,9 +215,10 @@ def test_unusable_values_are_refused(value, message):
         forest().fit(X, y)
 
 
+@pytest.mark.filterwarnings("ignore:The co-data names its features")
 def test_codata_helps_on_colon():
     folder = shared("codata", "colon_mirna")
-    X = pl.read_parquet(folder / "X.parquet").drop("sample")
+    X = pl.read_parquet(folder / "X.parquet").drop("sample").to_numpy()
     y, folds, codata = (
         pl.read_csv(folder / f"{name}.tsv", separator="\t") for name in ("y", "folds", "codata")
     )

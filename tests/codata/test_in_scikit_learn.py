@@ -4,6 +4,7 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -14,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from kmerit import InputError, codata
+from kmerit.codata._sources import read_sources
 from kmerit.resources.blas import one_thread
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cross-validation chose")
@@ -41,10 +43,10 @@ def scores(model, X):
     return model.predict_proba(X) if is_classifier(model) else model.predict(X)
 
 
-def test_a_pipeline_matches_codata_by_name_or_refuses(case):
+def test_a_pipeline_matches_codata_by_name_or_warns(case):
     model, X, y = case
     pipeline = make_pipeline(StandardScaler(), clone(model).set_params(codata=TABLE.reverse()))
-    with pytest.raises(InputError, match=r"'gene11'.*no names.*set_output"):
+    with pytest.warns(UserWarning, match=r"'gene11'.*by position.*set_output"):
         pipeline.fit(X, y)
     pipeline.set_output(transform="polars").fit(X, y)
     in_order = make_pipeline(StandardScaler(), model.set_params(codata=TABLE.drop("feature")))
@@ -84,6 +86,21 @@ def test_a_grid_search_may_try_no_codata_and_no_seed(case):
         model.set_params(penalty=0.1)
     search = GridSearchCV(model, {"codata": [None, TABLE]}, cv=2, error_score="raise").fit(X, y)
     assert np.isfinite(search.cv_results_["mean_test_score"]).sum() == 2
+
+
+def test_spellings_of_one_group_are_one_group():
+    cells = ["Oslo", "oslo", "OSLO;1", "Oslo ", "1.0", "01", "4.10", "4.1"]
+    (groups,) = read_sources({"site": cells}, "site:groups", None, 8)
+    sizes = dict(zip(groups.labels, groups.sizes, strict=True))
+    assert sizes == {"1": 3, "4.1": 1, "4.10": 1, "Oslo": 4}
+
+
+@pytest.mark.parametrize("kind", [object, "category", "string"])
+def test_a_covariate_of_words_is_refused_by_name(simulate, kind):
+    X, y, _ = simulate(20, 12)
+    X = pd.DataFrame(X, columns=NAMES).assign(site=pd.Series(["Oslo", "Bergen"] * 10, dtype=kind))
+    with pytest.raises(InputError, match="Column 'site' of X holds text"):
+        codata.GroupRidgeClassifier(covariates=["site"]).fit(X, y)
 
 
 def test_only_sampling_needs_polyagamma(simulate, monkeypatch):

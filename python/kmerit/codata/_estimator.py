@@ -1,5 +1,6 @@
 """What every co-data estimator shares: its sources, its seed and the checks of its parameters."""
 
+import warnings
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -66,12 +67,14 @@ def _default_names(listed: pl.Series | None, columns: Indices) -> list[str] | No
         names = [form.format(j) for j in columns]
         if set(names) <= set(listed):
             return names
-    raise InputError(
+    warnings.warn(
         f"The co-data names its features, such as {listed.head(3).to_list()}, but X's columns have "
-        "no names to match them with. Pass X as a DataFrame; in a Pipeline, keep its names with "
-        "pipeline.set_output(transform='polars'). If the co-data's rows are in the order of X's "
-        "columns, you can instead drop its column 'feature'."
+        "no names, so its rows are matched by position. That is wrong unless they are in the order "
+        "of X's columns. Pass X as a DataFrame; in a Pipeline, keep its names with "
+        "pipeline.set_output(transform='polars'). If the order is right, drop 'feature'.",
+        stacklevel=2,
     )
+    return None
 
 
 def is_count(value: Any, low: int, high: float = np.inf) -> bool:

@@ -26,7 +26,7 @@ class CoDataForestClassifier(ClassifierMixin, ForestModel):  # type: ignore[misc
     ----------
     codata : DataFrame or dict of columns, optional
         One row per feature. Rows are matched to a DataFrame's columns by the column ``feature``.
-        Without that column they are matched by position.
+        If either side has no names, they are matched by position.
     codata_columns : list of str, optional
         The columns to use, by default all. Each is ``NAME``, ``NAME:groups``, ``NAME:increasing``
         (larger values are more promising) or ``NAME:decreasing``.

@@ -103,8 +103,8 @@ class GroupRidgeClassifier(LinearClassifier, _GroupRidge):
     ----------
     codata : DataFrame or dict of columns, optional
         One row per penalised feature. Rows are matched to a DataFrame's columns by the column
-        ``feature``. Without that column they are matched by position. With no co-data this is
-        plain ridge.
+        ``feature``. If either side has no names, they are matched by position. With no co-data
+        this is plain ridge.
     codata_columns : list of str, optional
         The columns to use, in order; by default all. Each is ``NAME``, ``NAME:groups``,
         ``NAME:increasing`` (larger values are more promising) or ``NAME:decreasing``.

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kmerit._errors import InputError
+from kmerit.files.spelling import group_names
 
 MISSING = "(missing)"
 """The label of the group that holds the features without a value."""
@@ -306,7 +307,8 @@ def _nominal(text: pl.Series) -> Groups:
         .with_columns(pl.col("label").str.strip_chars())
         .filter(pl.col("label") != "")
     )
-    label = pl.col("label")
+    label, counts = pl.col("label"), dict(pairs["label"].value_counts().rows())
+    pairs = pairs.with_columns(label.replace(group_names(counts)))
     order = [label == MISSING, label.cast(pl.Float64, strict=False), label]
     labels = pairs.select(label.unique()).sort(order, nulls_last=True)["label"].to_list()
     codes = pairs["label"].cast(pl.Enum(labels)).to_physical().to_numpy()

@@ -28,10 +28,11 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
     must match them.
     """
     names = column_names(X)
-    if names is not None and hasattr(X, "schema"):
-        for name, dtype in X.schema.items():
-            if not (dtype.is_numeric() or dtype.to_python() is bool):
-                raise InputError(f"Column {name!r} of X holds {dtype}, not numbers. Leave it out.")
+    if names is not None and (text := _text_column(X)) is not None:
+        raise InputError(
+            f"Column {text[0]!r} of X holds {text[1]}, not numbers. Leave it out, or turn a "
+            "covariate's categories into columns of 0 and 1."
+        )
     with _as_input_error():
         X = validate_data(
             estimator,
@@ -44,6 +45,22 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
         )
     require_finite(X, "X", names)
     return X
+
+
+def _text_column(X: Any) -> tuple[str, Any] | None:
+    """The name and type of a frame's first column that cannot be read as numbers."""
+    if hasattr(X, "schema"):
+        kinds = X.schema.items()
+        return next(
+            ((n, t) for n, t in kinds if not (t.is_numeric() or t.to_python() is bool)), None
+        )
+    for place, dtype in enumerate(X.dtypes if hasattr(X, "iloc") else []):
+        if dtype.kind == "O":
+            try:
+                X.iloc[:, place].astype(float)
+            except (TypeError, ValueError):
+                return str(X.columns[place]), "text"
+    return None
 
 
 def require_finite(X: Any, what: str, names: list[str] | None = None) -> None:
