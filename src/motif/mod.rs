@@ -3,6 +3,7 @@
 //! A sequence here is one byte per letter: 0 to 3 for A, C, G and T, and [`BREAK`].
 
 mod contrast;
+mod genome;
 mod holdout;
 mod matrix;
 mod refine;
@@ -11,6 +12,7 @@ mod search;
 mod seed;
 mod shuffle;
 
+pub use genome::read_windows;
 pub use search::{Findings, Motif, Occurrence, Options, find_motifs};
 pub use shuffle::shuffle_all;
 

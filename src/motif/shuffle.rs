@@ -8,6 +8,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::is_break;
 use crate::{Job, Result};
@@ -16,10 +17,15 @@ use crate::{Job, Result};
 pub fn shuffle_all(sequences: &mut [Vec<u8>], seed: u64, job: &Job) -> Result<()> {
     // Scrambled first, so that seeds 0 and 1 do not share streams between neighbouring samples.
     let base = Xoshiro256PlusPlus::seed_from_u64(seed).next_u64();
-    sequences.par_iter_mut().enumerate().try_for_each_init(
+    // A stream follows from the bases, not from the row. Each further copy gets the next one.
+    let mut copies = FxHashMap::<u32, u64>::default();
+    let streams: Vec<u64> = (sequences.iter().map(|sequence| crc32fast::hash(sequence)))
+        .map(|sum| u64::from(sum) << 32 | *copies.entry(sum).and_modify(|n| *n += 1).or_default())
+        .collect();
+    sequences.par_iter_mut().zip(streams).try_for_each_init(
         Default::default,
-        |exits, (row, sequence)| {
-            let mut rng = Xoshiro256PlusPlus::seed_from_u64(base.wrapping_add(row as u64));
+        |exits, (sequence, stream)| {
+            let mut rng = Xoshiro256PlusPlus::seed_from_u64(base.wrapping_add(stream));
             for stretch in sequence.split_mut(is_break) {
                 shuffle(stretch, exits, &mut rng);
             }

@@ -1,6 +1,8 @@
 //! Motifs and backgrounds for Python.
 
-use numpy::{IntoPyArray, PyArray1};
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -45,6 +47,50 @@ fn count_gc<'py>(
         Ok(counts)
     })?;
     Ok((gc.into_pyarray(py), bases.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn fingerprints<'py>(
+    py: Python<'py>,
+    samples: &PySamples,
+    of_names: bool,
+    threads: usize,
+) -> PyResult<Array<'py, u32>> {
+    let sums = run(py, threads, |job| {
+        let mut sums = Vec::new();
+        for batch in
+            Vec::from_iter(0..samples.0.len()).chunks(if of_names { usize::MAX } else { BATCH })
+        {
+            let batch = samples.0.select(batch);
+            let texts = match of_names {
+                true => batch.names().into_iter().map(String::into_bytes).collect(),
+                false => batch.codes(job)?,
+            };
+            sums.extend(texts.iter().map(|text| crc32fast::hash(text)));
+        }
+        Ok(sums)
+    })?;
+    Ok(sums.into_pyarray(py))
+}
+
+type Contigs = Vec<(String, usize)>;
+
+#[pyfunction]
+fn read_windows(
+    py: Python<'_>,
+    path: PathBuf,
+    contigs: Vec<String>,
+    windows: PyReadonlyArray2<'_, u64>,
+    threads: usize,
+) -> PyResult<(PySamples, Contigs, bool)> {
+    let rows = windows.as_slice()?;
+    let cut = run(py, threads, |job| {
+        let windows: Vec<_> = (rows.chunks_exact(3))
+            .map(|row| (&*contigs[row[0] as usize], row[1] as usize..row[2] as usize))
+            .collect();
+        motif::read_windows(&path, &windows, job)
+    })?;
+    Ok((PySamples(cut.windows), cut.contigs, cut.indexed))
 }
 
 #[pyclass(module = "kmerit._core", frozen)]
@@ -155,5 +201,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<MotifFindings>()?;
     module.add_function(wrap_pyfunction!(count_gc, module)?)?;
     module.add_function(wrap_pyfunction!(find_motifs, module)?)?;
+    module.add_function(wrap_pyfunction!(fingerprints, module)?)?;
+    module.add_function(wrap_pyfunction!(read_windows, module)?)?;
     module.add_function(wrap_pyfunction!(shuffle_samples, module)?)
 }

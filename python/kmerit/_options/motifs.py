@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kmerit._options.checks import PathLike, fraction
-from kmerit._options.declare import Group, option, real, switch
+from kmerit._options.declare import Group, choice, option, real, switch, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,17 @@ class MotifOptions(Group):
 @dataclass(frozen=True, eq=False)
 class PeakOptions(Group):
     genome: Any = option("FASTA", "The genome of inputs that are BED or narrowPeak.", file="read")
+    window: int | None = whole(
+        "Bases to read around each peak's summit, or else its middle: 100 by default. 0 keeps the "
+        "intervals as they are.",
+        None,
+        most=100_000,
+    )
+    background: str | None = choice(
+        ("shuffle", "genome"),
+        "Class B for a lone input: its own shuffle, or windows outside its peaks that match them "
+        "in GC content, which is the default for peaks.",
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from kmerit._options.checks import Lengths, lengths
 from kmerit.index.building import Reads, build_parts, is_saved_index, open_parts
 from kmerit.index.parts import Parts
 from kmerit.resources.options import Resources
-from kmerit.samples import Cohort, load_cohort
-from kmerit.samples.background import shuffled
+from kmerit.samples import Cohort
+from kmerit.samples.peaks import load_inputs, with_default_background
 
 LONG_SAMPLE = 5000
 LONG_K, SHORT_K = 31, 8
@@ -82,9 +82,8 @@ def saved_parts(source: Any, resources: Resources) -> Parts | None:
 
 
 def open_cohort(a: Any, b: Any, options: Options) -> Inputs:
-    """Read any form of INPUTS. One input with no table gets its own shuffle as class B."""
+    """Read any form of INPUTS. One input with no table gets a class B made for it."""
     reads, resources = Reads.of(options), Resources.of(options)
-    threads = resources.n_threads
     saved = saved_parts(a, resources)
     if b is not None and (saved is not None or is_saved_index(b)):
         raise InputError("An index is the only input. Give its classes with --samples and --label.")
@@ -92,11 +91,5 @@ def open_cohort(a: Any, b: Any, options: Options) -> Inputs:
         raise InputError(
             "--min-quality and --min-depth apply when reads are indexed. Give them to kmerit index."
         )
-    cohort = load_cohort(
-        a if saved is None else saved, b, samples=options.sample_table, threads=threads
-    )
-    if b is None and cohort.table is None and cohort.sequences is not None:
-        cohort = cohort.with_background(
-            shuffled(cohort.sequences, seed=options.seed, threads=threads)
-        )
-    return Inputs(cohort, saved, reads, resources)
+    cohort = load_inputs(a if saved is None else saved, b, options)
+    return Inputs(with_default_background(cohort, options), saved, reads, resources)

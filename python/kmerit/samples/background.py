@@ -35,7 +35,8 @@ def check_background(sequences: _core.Samples, in_a: Mask, in_b: Mask, *, thread
 
     It reads a few thousand short samples of each class, or a few dozen long ones.
     """
-    rows_a, rows_b = np.flatnonzero(in_a), np.flatnonzero(in_b)
+    order = np.argsort(_core.fingerprints(sequences, True, threads), kind="stable")
+    rows_a, rows_b = order[in_a[order]], order[in_b[order]]
     if len(rows_a) == 0 or len(rows_b) == 0:
         return
     rng = np.random.default_rng(0)
@@ -70,7 +71,8 @@ def matched(
     Samples are binned by both, and every bin keeps the same ratio of A to B. The bins of a
     quantity are halved for as long as the classes differ in its mean or its spread.
     """
-    rows = np.flatnonzero(in_a | in_b)
+    order = np.lexsort([_core.fingerprints(sequences, names, threads) for names in (True, False)])
+    rows = order[(in_a | in_b)[order]]
     gc, length = _composition(sequences, rows, threads)
     quantities = gc, np.log1p(length)
     is_a = in_a[rows]
