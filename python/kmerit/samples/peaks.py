@@ -15,8 +15,8 @@ from kmerit.files.text import decode, fasta_records, place_of, read_bytes
 from kmerit.resources.running import thread_count
 from kmerit.samples._bed import Peaks, parse_bed
 from kmerit.samples._cohort import Cohort
-from kmerit.samples._peaks_background import draw_background
 from kmerit.samples._loading import load_cohort, load_unlabelled
+from kmerit.samples._peaks_background import draw_background
 from kmerit.samples._reading import is_frame, is_path
 from kmerit.samples.background import shuffled
 from kmerit.samples.genome import GenomeFile, reverse_complement
