@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 __version__: str
 CPU_RUNS_POLARS: bool
 
+def available_cpus() -> int:
+    """The CPUs that this process may use, by its affinity and its cgroup's quota."""
+
 @final
 class Samples:
     """An ordered list of DNA samples, held in memory or read from their files when needed."""

@@ -24,10 +24,17 @@ fn cpu_runs_polars() -> bool {
     true
 }
 
+/// The CPUs that this process may use, by its affinity and its cgroup's quota.
+#[pyfunction]
+fn available_cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("CPU_RUNS_POLARS", cpu_runs_polars())?;
+    module.add_function(wrap_pyfunction!(available_cpus, module)?)?;
     annotate::register(module)?;
     features::register(module)?;
     find::register(module)?;

@@ -148,7 +148,9 @@ class Takes:
         @wraps(function)
         def call(*arguments: Any, **keywords: Any) -> T:
             own = {name: keywords.pop(name) for name in self.defaults if name in keywords}
-            return function(*arguments, **keywords, options=self.options(**own))
+            options = self.options(**own)
+            with index.small_heaps(options.memory):
+                return function(*arguments, **keywords, options=options)
 
         signature = inspect.signature(function)
         parameters = [*signature.parameters.values()][:-1] + [

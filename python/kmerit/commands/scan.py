@@ -169,6 +169,7 @@ def _summary(
 ) -> Summary:
     told = [account.told() for account in ranking.accounts]
     notes = [] if plan.features.matrix else [_choices(plan, options)]
+    notes += plan.inputs.cohort.notes
     for categories, small in skipped.items():
         notes.append(categories.note())
         if small:

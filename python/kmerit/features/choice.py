@@ -115,7 +115,7 @@ def open_features(
     if options.samples is None:
         raise InputError("A matrix takes its labels from a table. Give --samples and --label.")
     options.refuse(_DNA_ONLY, "is for DNA, not a matrix")
-    resources, matrix = Resources.of(options), read_matrix(options.matrix)
+    resources, matrix = Resources.of(options), read_matrix(options.matrix, compact=True)
     cohort = load_cohort(matrix, samples=options.sample_table, threads=options.threads)
     features = Features(["matrix"], [], None, False, None, Extents(), None, from_matrix(matrix))
     return Inputs(cohort, None, Reads(), resources), features
