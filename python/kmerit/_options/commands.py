@@ -23,5 +23,6 @@ SITES = Takes("SAMPLES LABELS PEAKS BACKGROUND stranded SITES bed summary seed t
 MOTIFS = Takes("SAMPLES LABELS PEAKS BACKGROUND stranded top MOTIFS bed RUN threads", top=5)
 TRAIN = Takes(f"{_TRAINING} RUN SCALING", method="bayes", min_frequency=0.0)
 EVALUATE = Takes(f"EVALUATE {_TRAINING} RUN SCALING", min_frequency=0.0)
-PREDICT = Takes("SAMPLES genome MATRIX PREDICT DECISION READS summary threads")
-INDEX = Takes("SAMPLES genome KMERS INDEX READS summary SCALING", min_quality=0)
+PREDICT = Takes("SAMPLES genome window MATRIX PREDICT DECISION READS summary threads")
+PREDICT_VARIANTS = Takes("window DECISION summary threads")
+INDEX = Takes("SAMPLES genome window KMERS INDEX READS summary SCALING", min_quality=0)

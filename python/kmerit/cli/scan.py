@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import kmerit
 from kmerit._options.commands import SCAN
 from kmerit.cli._common import Run, check_inputs, preloading_polars
 from kmerit.cli._options import options
@@ -28,7 +27,10 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     """
     check_inputs(inputs, given)
     run = Run(given)
-    scan = kmerit.scan  # Loads NumPy first: two imports at once only take turns.
+    from kmerit.commands.scan import scan, scan_pages  # NumPy first: two imports only take turns.
+
     with preloading_polars():
-        ranking = scan(*inputs, **run.options, summary=run.summary)
-    run.finish(ranking)
+        ranking = (scan_pages if given["memory"] else scan)(
+            *inputs, **run.options, summary=run.summary
+        )
+        run.finish(ranking)

@@ -11,6 +11,7 @@ from kmerit._errors import InputError
 from kmerit._options import Options
 from kmerit._options.checks import names
 from kmerit._options.commands import SCAN
+from kmerit._options.index import small_heaps
 from kmerit.association.structure import Structure
 from kmerit.commands._ranking import Ranking
 from kmerit.features.choice import Features, open_features
@@ -59,11 +60,12 @@ def scan(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFrame:
     return frame
 
 
-@SCAN
-def scan_pages(a: Any = None, b: Any = None, *, options: Options) -> Iterator[pl.DataFrame]:
+def scan_pages(a: Any = None, b: Any = None, **given: Any) -> Iterator[pl.DataFrame]:
     """`scan` for the command line, which can write a long ranking a page at a time."""
+    options = SCAN.options(**given)
     whole = (options.fasta, options.bed, options.report, options.by_gene, options.extended_fasta)
-    return _run(a, b, options, held=options.memory is None or any(whole))
+    with small_heaps(options.memory):
+        yield from _run(a, b, options, held=any(whole))
 
 
 def _run(a: Any, b: Any, options: Options, *, held: bool) -> Iterator[pl.DataFrame]:
@@ -80,6 +82,8 @@ def _run(a: Any, b: Any, options: Options, *, held: bool) -> Iterator[pl.DataFra
         raise InputError("A BED file needs positions. Give a genome with --reference.")
     inputs, features = open_features(a, b, options, genome)
     phenotypes = [_with_background(inputs, p, options) for p in inputs.cohort.phenotypes(options)]
+    for phenotype in phenotypes if options.report is not None else []:
+        page.check_tree(inputs.cohort.names, phenotype.analysed)
     plan = _plan(inputs, features, structure, options, keep=namer is not None)
     found, skipped = _screen(plan, phenotypes, options)
 
@@ -97,7 +101,7 @@ def _run(a: Any, b: Any, options: Options, *, held: bool) -> Iterator[pl.DataFra
     if held and namer and places is not None:
         namer.write_files(frame, places)
     if options.report is not None:
-        page.write(frame, facts, found, inputs, genome)
+        page.write(frame, facts, found, inputs, genome, places)
     deliver(facts, options.summary)
     if held:
         yield frame

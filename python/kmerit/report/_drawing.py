@@ -1,5 +1,6 @@
 """What the plots share: colours, axes, and making users' text safe to draw."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ SERIES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#777777"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 1}
 
+_NAME_SPACING = 0.035
 _GRID = 400
 _MOST_VECTOR_POINTS = 300
 
@@ -56,3 +58,24 @@ def dots(axes: Axes, x: Floats, y: Floats, **style: Any) -> None:
         x, y = x[kept], y[kept]
     style = {"s": 18, "linewidths": 0, "zorder": 3} | style
     axes.scatter(x, y, rasterized=len(x) > _MOST_VECTOR_POINTS, **style)
+
+
+def name_points(axes: Axes, points: Mapping[str, tuple[float, float]], **style: Any) -> None:
+    """Stand names in a row above a plot whose limits are set, each with a line to its point."""
+    (low, high), names = axes.get_xlim(), sorted(points, key=points.__getitem__)
+    places = np.array([(points[name][0] - low) / (high - low) for name in names])
+    gaps = _NAME_SPACING * np.arange(len(names))
+    pushed = np.minimum(np.maximum.accumulate(places - gaps), 1 - _NAME_SPACING * len(names))
+    for name, place in zip(names, pushed + gaps, strict=True):
+        axes.annotate(
+            literal(name, 23),
+            points[name],
+            (place, 1.03),
+            textcoords="axes fraction",
+            rotation=50,
+            rotation_mode="anchor",
+            fontsize=9,
+            arrowprops={"arrowstyle": "-", "color": "#BBBBBB", "lw": 0.6, "relpos": (0, 0)},
+            zorder=2,
+            **style,
+        )

@@ -15,17 +15,21 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from kmerit import _core
+from kmerit._bits import Mask
 from kmerit._errors import Caveats, InputError
 from kmerit._options import Options, Takes
 from kmerit.files.output import check_output
 from kmerit.files.writing import replacing
 from kmerit.report._drawing import shortened
 from kmerit.report._tables import Table
+from kmerit.report._tree import Tree, draw_tree
+from kmerit.samples import Classes, Quantity
 
 # Options that cannot change a result are left out, so that equal results make equal pages.
 _UNLISTED = frozenset(
     {"threads", "memory", "temp_dir", "scheduler", "client", "details"}
     | {"output", "summary", "report", "fasta", "bed", "meme", "homer", "predictions"}
+    | {"members", "by_gene", "extended_fasta"}
 )
 _INPUTS = {"a": "input", "b": "second input"}
 _LISTED_VALUES = 12
@@ -77,6 +81,7 @@ class Page:
             raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
         check_output(path, table=False)
         self._path, self._caveats = path, Caveats()
+        self._tree = None if options.tree is None else Tree.read(options.tree)
         self._chosen: dict[str, str] = {}
         self._defaults: dict[str, str] = {}
         given = {"a": a, "b": b, **options.given}
@@ -86,6 +91,31 @@ class Page:
                 text = _setting(value, is_input=name in _INPUTS)
                 home = self._defaults if text == _setting(default) else self._chosen
                 home[_INPUTS.get(name, name.replace("_", "-"))] = text
+
+    def check_tree(self, names: Sequence[str], analysed: Mask) -> None:
+        """Refuse, before the work, a ``tree`` of other samples."""
+        if self._tree is not None:
+            self._tree.samples(names, analysed)
+
+    def _tree_plot(
+        self,
+        names: Sequence[str],
+        phenotype: Classes | Quantity,
+        present: Mask,
+        titles: Sequence[str],
+    ) -> list[Plot]:
+        """The figure of ``tree``, if one was given. `present` has a row for each of `titles`."""
+        if self._tree is None:
+            return []
+        count = int((self._tree.samples(names, phenotype.analysed) >= 0).sum())
+        caption = (
+            f"The tree has {count:,} of the {phenotype.total:,} labelled samples. Black marks those "
+            "with a feature. One that follows the label in several branches is good evidence; one "
+            "confined to a single branch cannot be told from its lineage."
+        )
+        return [
+            Plot.of("The tree", draw_tree(self._tree, names, phenotype, present, titles), caption)
+        ]
 
     def _write(
         self, command: str, label: str | None, notes: Sequence[str], sections: Sequence[Section]

@@ -46,7 +46,7 @@ def plot_qq(ranking: TableLike, summary: Summary, *, label: str | None = None) -
     matplotlib.figure.Figure
     """
     rows, facts = ranked(ranking, label), label_facts(summary, label)
-    name, column, count = ("Fisher's test", "log10_p", "screened")
+    name, column, count = (plain_test(facts), "log10_p", "screened")
     if "test" in facts:
         name, column, count = ("Adjusted", "adjusted_log10_p", "adjusted_tested")
     weights = rows["n_kmers"] if "n_kmers" in rows else np.ones(len(rows))
@@ -59,6 +59,10 @@ def plot_qq(ranking: TableLike, summary: Summary, *, label: str | None = None) -
     if len(rows) > total:
         raise InputError("The ranking has more rows than the summary has tests. Give one scan's.")
     return draw_qq([Tests(name, Histogram.of(rows[column], weights), total)], facts)
+
+
+def plain_test(facts: Summary) -> str:
+    return "t test" if facts.get("label_type") == "quantity" else "Fisher's test"
 
 
 def draw_qq(series: list[Tests], facts: Summary) -> Figure:
@@ -81,6 +85,8 @@ def draw_qq(series: list[Tests], facts: Summary) -> Figure:
         top = reach if panel else 1.05 * max(reach, highest, -(threshold or 0))
         axes.set(xlim=(0, reach), ylim=(0, top))
         axes.set(xlabel="Expected −log₁₀ p", ylabel="Observed −log₁₀ p")
+        if not panel and facts.get("inflation") is not None:
+            axes.text(0.05, 0.93, f"λ = {facts['inflation']:.2f}", transform=axes.transAxes)
         if panel:
             axes.set_title("The lower part, magnified", fontsize=10, color=GREY)
         else:

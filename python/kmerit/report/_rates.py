@@ -1,4 +1,4 @@
-"""Features by their rate in class A against their rate in class B."""
+"""Features by their rate in class A against that in class B, or by their effect on a quantity."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,6 +30,8 @@ _SHADES = LinearSegmentedColormap.from_list("features", ["#F0F0F0", "#D8D8D8", "
 def plot_rates(ranking: TableLike, summary: Summary, *, label: str | None = None) -> Figure:
     """Plot each row of a ranking by its share of class A against its share of class B.
 
+    For a quantity, plot the difference in its mean against the share of samples with the feature.
+
     Parameters
     ----------
     ranking : polars.DataFrame
@@ -50,6 +52,8 @@ def draw_rates(rows: Rows, facts: Summary, cells: Histogram | None = None) -> Fi
     """`cells` counts every feature, to be shaded behind the rows."""
     if not len(rows):
         return blank("The ranking has no rows.")
+    if "difference" in rows:
+        return _draw_differences(rows, facts)
     figure = new_figure(7, 5.8)
     axes = new_axes(figure, aspect="equal")
     name_a, name_b = literal(facts["class_a"], 16), literal(facts["class_b"], 16)
@@ -65,7 +69,7 @@ def draw_rates(rows: Rows, facts: Summary, cells: Histogram | None = None) -> Fi
     ):
         if side.any():
             dots(axes, x[side], y[side], color=colour, label=name)
-    _name_best(axes, row_names(rows.take(slice(_NAMED))), x, y, reach)
+    _name_best(axes, row_names(rows.take(slice(_NAMED))), x, y, reach, reach)
     axes.axline((0, 0), slope=1, color="black", linewidth=0.8, linestyle="--")
     axes.set(
         xlim=(-0.03 * reach, 1.03 * reach),
@@ -76,6 +80,23 @@ def draw_rates(rows: Rows, facts: Summary, cells: Histogram | None = None) -> Fi
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=3, frameon=False, title="Top rows")
+    return figure
+
+
+def _draw_differences(rows: Rows, facts: Summary) -> Figure:
+    figure = new_figure(7, 5)
+    axes = new_axes(figure, xlim=(-0.03, 1.03))
+    x, y = rows["n"] / facts["total"], np.nan_to_num(rows["difference"])
+    for side, colour in ((y > 0, COLOUR_A), (y <= 0, COLOUR_B)):
+        dots(axes, x[side], y[side], color=colour)
+    _name_best(axes, row_names(rows.take(slice(_NAMED))), x, y, 1, np.ptp(y))
+    axes.axhline(0, color="black", linewidth=0.8, linestyle="--")
+    scale = "" if facts["transform"] == "none" else f" ({facts['transform']})"
+    axes.set(
+        xlabel=f"Share of the {facts['total']:,} samples with the feature",
+        ylabel=f"Mean with it less mean without{scale}",
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
@@ -101,11 +122,13 @@ def _shade(axes: Axes, cells: Histogram, total_a: int, total_b: int) -> float:
     return float(max(n_a.max() / total_a, n_b.max() / total_b))
 
 
-def _name_best(axes: Axes, names: list[str], x: Floats, y: Floats, reach: float) -> None:
+def _name_best(
+    axes: Axes, names: list[str], x: Floats, y: Floats, reach: float, height: float
+) -> None:
     """Name the first rows, but for any whose name would cover a better row's."""
     named: list[int] = []
     for row, name in enumerate(names):
-        near = (abs(x[named] - x[row]) < 0.4 * reach) & (abs(y[named] - y[row]) < 0.05 * reach)
+        near = (abs(x[named] - x[row]) < 0.4 * reach) & (abs(y[named] - y[row]) < 0.05 * height)
         if near.any():
             continue
         named.append(row)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kmerit._bits import Floats
+from kmerit._bits import Floats, Mask
 from kmerit.report._drawing import (
     COLOUR_A,
     COLOUR_B,
@@ -15,13 +15,15 @@ from kmerit.report._drawing import (
     blank,
     dots,
     literal,
+    name_points,
     new_axes,
     new_figure,
 )
-from kmerit.report._rows import Rows, TableLike, ranked, strength
+from kmerit.report._rows import Rows, TableLike, gene_titles, ranked, strength
 
 _GENES = 12
-_NAME_SPACING = 0.035
+_LANE = (1.02, 1.08)
+"""Where unplaced rows stand, as shares of the reference."""
 _NAMED_CONTIG = 0.12
 """The share of the axis that a contig needs for its name to fit."""
 
@@ -52,38 +54,57 @@ def placed(rows: Rows) -> Rows:
 
 
 def draw_reference(rows: Rows, lengths: Mapping[str, int], class_a: str | None = None) -> Figure:
-    rows = placed(rows)
-    if not len(rows):
+    if not len(placed(rows)):
         return blank("No row lies on the reference.")
     total = sum(lengths.values())
     unit, scale = ("Mb", 1e6) if total >= 1e6 else ("kb", 1e3) if total >= 1e3 else ("bases", 1)
     edges = np.cumsum([0, *lengths.values()]) / scale
     offsets = dict(zip(lengths, edges, strict=False))
-    x = np.array([offsets[contig] for contig in rows["contig"]])
+    x = np.array([offsets.get(contig, np.nan) for contig in rows["contig"]])
     x += (rows["start"] + rows["end"]) / 2 / scale
+    lost = np.isnan(x)
+    x[lost] = edges[-1] * np.linspace(*_LANE, np.count_nonzero(lost) + 2)[1:-1]
     y, measure = strength(rows)
 
     figure = new_figure(10, 4.8)
     axes = new_axes(figure)
-    enriched = rows["enriched"]
-    classes = sorted(set(enriched) - {None}, key=lambda name: (name != class_a, name))
-    colours = [COLOUR_A, COLOUR_B] if class_a is None or class_a in classes else [COLOUR_B]
-    for name, colour in [*zip(classes, colours, strict=False), (None, GREY)]:
-        if (side := enriched == name).any():
-            text = "as common in both" if name is None else f"commoner in {literal(name)}"
+    for side, colour, text in _sides(rows, class_a):
+        if side.any():
             # A variant's two alleles share a point, where both triangles show.
             marker = "^" if colour == COLOUR_A else "v"
             dots(axes, x[side], y[side], color=colour, label=text, marker=marker, s=36)
     axes.set(xlim=(0, edges[-1]), ylim=(0, 1.08 * max(y.max(), 1)), ylabel=measure)
+    if lost.any():
+        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= edges[-1]])
+        axes.axvspan(_LANE[0] * edges[-1], _LANE[1] * edges[-1], color="#F0F0F0", linewidth=0)
+        axes.set_xticks([edges[-1] * sum(_LANE) / 2], ["unplaced"], minor=True, fontsize=8)
+        axes.set_xlim(0, _LANE[1] * edges[-1])
     if len(lengths) == 1:
         axes.set_xlabel(f"Position on {literal(next(iter(lengths)), 50)} ({unit})")
     else:
         axes.set_xlabel(f"Position along {len(lengths):,} contigs, end to end ({unit})")
         _mark_contigs(axes, list(lengths), edges)
     if "gene" in rows:
-        _name_genes(axes, rows, x, y, edges[-1])
+        _name_genes(axes, rows, x, y)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def _sides(rows: Rows, class_a: str | None) -> list[tuple[Mask, str, str]]:
+    """The rows that lean each way, with a colour and a legend."""
+    if "difference" in rows:
+        sign = np.sign(np.nan_to_num(rows["difference"]))
+        return [
+            (sign > 0, COLOUR_A, "higher with it"),
+            (sign < 0, COLOUR_B, "lower with it"),
+            (sign == 0, GREY, "no difference"),
+        ]
+    enriched = rows["enriched"]
+    classes = sorted(set(enriched) - {None}, key=lambda name: (name != class_a, name))
+    colours = [COLOUR_A, COLOUR_B] if class_a is None or class_a in classes else [COLOUR_B]
+    pairs = zip(classes, colours, strict=False)
+    sides = [(enriched == name, colour, f"commoner in {literal(name)}") for name, colour in pairs]
+    return [*sides, (~enriched.astype(np.bool_), GREY, "as common in both")]
 
 
 def _mark_contigs(axes: Axes, names: list[str], edges: Floats) -> None:
@@ -95,32 +116,13 @@ def _mark_contigs(axes: Axes, names: list[str], edges: Floats) -> None:
         axes.text(middle, 0.01, name, transform=across, ha="center", fontsize=8, color=GREY)
 
 
-def _name_genes(axes: Axes, rows: Rows, x: Floats, y: Floats, width: float) -> None:
-    """Names stand in a row above the plot, each with a line to its gene's highest point."""
-    genes, inside = rows["gene"], rows["distance"] == 0
+def _name_genes(axes: Axes, rows: Rows, x: Floats, y: Floats) -> None:
+    genes, inside = gene_titles(rows), rows["distance"] == 0
     best: dict[str, int] = {}
     for row in np.argsort(-y, kind="stable").tolist():
-        if genes[row] and len(best) < _GENES:
-            best.setdefault(genes[row], row)
-    order = sorted(best.values(), key=lambda row: x[row])
-    for row, place in zip(order, _spread(x[order] / width), strict=True):
-        name = literal(genes[row], 18)
-        axes.annotate(
-            name if inside[row] else f"near {name}",
-            (x[row], y[row]),
-            (place, 1.03),
-            textcoords="axes fraction",
-            rotation=50,
-            rotation_mode="anchor",
-            fontsize=9,
-            fontstyle="italic",
-            arrowprops={"arrowstyle": "-", "color": "#BBBBBB", "lw": 0.6, "relpos": (0, 0)},
-            zorder=2,
-        )
-
-
-def _spread(places: Floats) -> Floats:
-    """Move increasing places in [0, 1] just far enough apart."""
-    gaps = _NAME_SPACING * np.arange(len(places))
-    pushed = np.maximum.accumulate(places - gaps)
-    return np.asarray(np.minimum(pushed, 1 - _NAME_SPACING * len(places)) + gaps)
+        if (gene := genes[row]) and len(best) < _GENES:
+            best.setdefault(gene, row)
+    names = {
+        gene if inside[row] else f"near {gene}": (x[row], y[row]) for gene, row in best.items()
+    }
+    name_points(axes, names, fontstyle="italic")

@@ -3,6 +3,7 @@
 Columns become NumPy arrays at once, because Polars cannot compute in a forked child.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ from kmerit.files.text import quoted, some
 from kmerit.report._drawing import shortened
 
 TableLike = pl.DataFrame | Mapping[str, Any]
+
+_LOCUS_TAG = re.compile(r"\w*\d{4,}\w?")
 
 
 @dataclass(frozen=True)
@@ -98,13 +101,28 @@ def strength(rows: Rows) -> tuple[Floats, str]:
     return -rows["log10_p"], "−log₁₀ p"
 
 
+def gene_titles(rows: Rows) -> list[str | None]:
+    """Each row's gene. One that has a bare locus tag for a name goes by its product."""
+    pairs = zip(rows.cells("gene"), rows.cells("product"), strict=True)
+    titles = [
+        product if product and (not gene or _LOCUS_TAG.fullmatch(gene)) else gene
+        for gene, product in pairs
+    ]
+    known = rows.cells("known_gene") if "known_gene" in rows else [None] * len(rows)
+    return [name or title for name, title in zip(known, titles, strict=True)]
+
+
 def row_names(rows: Rows) -> list[str]:
-    """Each row's gene, or else its feature."""
+    """Each row's gene and change, or else its feature."""
     features = [shortened(feature, 17) for feature in rows.cells("feature")]
     if "gene" not in rows:
         return features
-    named = zip(features, rows.cells("gene"), rows.cells("distance"), strict=True)
+    changes: list[str | None] = [None] * len(rows)
+    if "change" in rows:
+        sides = zip(rows.cells("change"), rows.cells("change_in"), strict=True)
+        changes = [name and f"{'no ' * (side == 'others')}{name}" for name, side in sides]
+    named = zip(features, gene_titles(rows), rows.cells("distance"), changes, strict=True)
     return [
-        feature if not gene else f"near {gene}" if distance else gene
-        for feature, gene, distance in named
+        f"{gene} {change}" if change else f"near {gene}" if gene and distance else gene or feature
+        for feature, gene, distance, change in named
     ]

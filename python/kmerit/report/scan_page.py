@@ -1,30 +1,36 @@
 """The page of a scan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from kmerit._bits import Bits, pack
+from kmerit._bits import Bits, pack, unpack
 from kmerit.association.cells import Histogram
 from kmerit.features.families import presence
+from kmerit.features.naming import Places
 from kmerit.files.summary import Summary
 from kmerit.genes.genome import MAX_BASES, Genome
 from kmerit.index.inputs import Inputs
 from kmerit.index.lookup import look_up
 from kmerit.report._page import Page, Plot, Section, page_style
-from kmerit.report._patterns import SEARCHED_ROWS, draw_patterns
-from kmerit.report._qq import Tests, draw_qq
+from kmerit.report._patterns import SEARCHED_ROWS, distinct_rows, draw_patterns
+from kmerit.report._qq import Tests, draw_qq, plain_test
 from kmerit.report._rates import draw_rates
 from kmerit.report._reference import draw_reference, placed
-from kmerit.report._rows import Rows
+from kmerit.report._rows import Rows, row_names, strength
 from kmerit.report._tables import Table
+from kmerit.report._zoom import zooms
 from kmerit.screening.hits import Hits
 
 _PLOTTED_LABELS = 8
 _COLOURED_ROWS = 1000
+_ZOOMS, _TREE_ROWS = 4, 10
 _COLUMNS = (
-    *("feature", "gene", "n_a", "n_b", "enriched", "score", "p_causal", "log10_p", "fdr"),
+    *("feature", "gene", "change", "change_in", "known", "known_gene", "n_a", "n_b", "enriched"),
+    *("n", "mean_with", "difference", "score", "p_causal", "log10_p", "fdr"),
     *("contig", "start", "distance", "product"),
 )
 _ADJUSTED = {"p_causal": "effect", "log10_p": "adjusted_log10_p", "fdr": "adjusted_fdr"}
@@ -39,6 +45,7 @@ class ScanPage(Page):
         found: list[Hits],
         inputs: Inputs,
         genome: Genome | None,
+        places: Places | None,
     ) -> None:
         everything, sections, start = Rows.of(ranking), [], 0
         for number, (hits, facts) in enumerate(zip(found, summary["labels"], strict=True)):
@@ -53,12 +60,32 @@ class ScanPage(Page):
             if number >= _PLOTTED_LABELS:
                 section.parts.append(f"Only the first {_PLOTTED_LABELS} labels are plotted.")
                 continue
-            if genome is not None:
+            if genome is not None and places is not None:
                 section.parts.append(_reference(rows, facts, genome))
+                own = replace(places, rows=places.rows[start - len(rows) : start][:_COLOURED_ROWS])
+                section.parts += _zooms(rows.take(slice(_COLOURED_ROWS)), own, genome)
             section.parts += [_rates(rows, facts, hits), _qq(facts, hits)]
-            section.parts.append(_patterns(rows, hits, inputs, summary))
+            section.parts += self._patterns(rows.take(slice(SEARCHED_ROWS)), hits, inputs, summary)
         label = found[0].phenotype.label if len(found) == 1 else None
         self._write("scan", label, summary["notes"], sections)
+
+    def _patterns(
+        self, rows: Rows, hits: Hits, inputs: Inputs, summary: Summary
+    ) -> list[Plot | str]:
+        if (bits := _pattern_bits(rows, hits, inputs, summary)) is None:
+            return [
+                "To plot which samples have the top features, use --collapse or scan a saved index."
+            ]
+        names, shown = inputs.cohort.names, distinct_rows(bits, hits.phenotype.analysed, _TREE_ROWS)
+        plot = Plot.of(
+            "Which samples have the top features",
+            draw_patterns(rows, bits, hits.phenotype, names),
+            "Each column is a sample, coloured where it has the feature. Like samples stand "
+            "together. A row with just the same samples as a better one is left out. Rows that "
+            "look alike are inherited together or overlap, and are not separate evidence.",
+        )
+        present, titles = unpack(bits[shown], len(names)), row_names(rows.take(shown))
+        return [plot, *self._tree_plot(names, hits.phenotype, present, titles)]
 
 
 def _top_rows(rows: Rows, facts: Summary) -> Table:
@@ -76,14 +103,28 @@ def _reference(rows: Rows, facts: Summary, genome: Genome) -> Plot | str:
     lengths = dict(zip(genome.names, genome.contigs.lengths(MAX_BASES, 1).tolist(), strict=True))
     return Plot.of(
         "Hits along the reference",
-        draw_reference(rows, lengths, facts["class_a"]),
+        draw_reference(rows, lengths, facts.get("class_a")),
         f"{count:,} of the {len(rows):,} rows have a place on the reference. Higher is stronger. "
         "A variant often shows twice, as each allele is commoner in one class. Hits all along "
         "the genome suggest lineages rather than causes.",
     )
 
 
+def _zooms(rows: Rows, places: Places, genome: Genome) -> Iterator[Plot]:
+    figures = zooms(genome, places, *strength(rows), range(len(rows))) if genome.genes else ()
+    for row, figure in islice(figures, _ZOOMS):
+        title = places.titles()[row] or "its place"
+        caption = f"The rows near row {row + 1}, which is the diamond, over the genes there."
+        yield Plot.of(f"Around {title}", figure, caption)
+
+
 def _rates(rows: Rows, facts: Summary, hits: Hits) -> Plot:
+    if "difference" in rows:
+        return Plot.of(
+            "How much each feature shifts the mean",
+            draw_rates(rows.take(slice(_COLOURED_ROWS)), facts),
+            "A feature on the dashed line makes no difference. Numbers are rows of the table.",
+        )
     cells = [screen.cells.histogram for screen in hits.screens if screen.cells]
     total = Histogram.total(cells) if any(len(each.keys) for each in cells) else None
     return Plot.of(
@@ -95,7 +136,7 @@ def _rates(rows: Rows, facts: Summary, hits: Hits) -> Plot:
 
 
 def _qq(facts: Summary, hits: Hits) -> Plot | str:
-    if not (series := list(_all_tests(hits))):
+    if not (series := list(_all_tests(hits, facts))):
         return "There is no QQ plot: a search finds the best features without testing the rest."
     return Plot.of(
         "QQ plot",
@@ -107,38 +148,23 @@ def _qq(facts: Summary, hits: Hits) -> Plot | str:
     )
 
 
-def _all_tests(hits: Hits) -> Iterator[Tests]:
+def _all_tests(hits: Hits, facts: Summary) -> Iterator[Tests]:
     tables = [screen.cells for screen in hits.screens if screen.cells]
     plain = [Histogram.of(table.columns["log10_p"], table.histogram.weights) for table in tables]
     adjusted = [screen.tested for screen in hits.screens if screen.tested]
-    for name, parts in (("Fisher's test", plain), ("Adjusted", adjusted)):
+    for name, parts in ((plain_test(facts), plain), ("Adjusted", adjusted)):
         if total := sum(part.weights.sum() for part in parts):
             yield Tests(name, Histogram.total(parts), total)
-
-
-def _patterns(rows: Rows, hits: Hits, inputs: Inputs, summary: Summary) -> Plot | str:
-    rows = rows.take(slice(SEARCHED_ROWS))
-    if (bits := _pattern_bits(rows, hits, inputs, summary)) is None:
-        return "To plot which samples have the top features, use --collapse or scan a saved index."
-    return Plot.of(
-        "Which samples have the top features",
-        draw_patterns(rows, bits, hits.phenotype, inputs.cohort.names),
-        "Each column is a sample, coloured where it has the feature. Like samples stand together. "
-        "A row with just the same samples as a better one is left out. Rows that look alike are "
-        "inherited together or overlap, and are not separate evidence.",
-    )
 
 
 def _pattern_bits(rows: Rows, hits: Hits, inputs: Inputs, summary: Summary) -> Bits | None:
     """Each row's samples, unless finding them would mean reading genomes or read sets again."""
     features, threads = rows.cells("feature"), inputs.resources.n_threads
-    if summary["collapse"]:
-        keys = {
-            feature: key
-            for screen in hits.screens
-            for feature, key in zip(screen.rows["feature"], screen.rows["pattern"], strict=True)
-        }
-        return np.stack([np.frombuffer(keys[feature], dtype=np.uint64) for feature in features])
+    if hits.patterns:
+        keys = list(hits.patterns)
+        return np.stack([np.frombuffer(keys[n - 1], np.uint64) for n in rows.cells("pattern")])
+    if hits.listed is not None:
+        return hits.listed.among(features, "").bits
     if inputs.saved is not None:
         return look_up(inputs.saved, features, threads)
     if inputs.cohort.sequences is None or inputs.are_long:
@@ -149,4 +175,8 @@ def _pattern_bits(rows: Rows, hits: Hits, inputs: Inputs, summary: Summary) -> B
     # The scan filters read sets by quality and depth, and this look does not.
     labelled = pack(hits.phenotype.analysed)
     counts = np.bitwise_count(bits & labelled).sum(axis=1)
-    return bits if np.array_equal(counts, rows["n_a"] + rows["n_b"]) else None
+    return (
+        bits
+        if np.array_equal(counts, rows["n"] if "n" in rows else rows["n_a"] + rows["n_b"])
+        else None
+    )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from kmerit._bits import Bits, Columns, Floats, Indices
 from kmerit.association.cells import CellTable, Histogram, take
 from kmerit.association.tests import Test, sort_key
+from kmerit.features.listed import Listed
 from kmerit.resources.budget import Budget
 from kmerit.samples import Classes, Quantity
 
@@ -55,6 +56,8 @@ class Hits:
     ----------
     patterns : dict of bytes to int
         When collapsing: the number of each row of bits, among the rows read so far.
+    listed : Listed, optional
+        The features, if they are the columns of a matrix.
     """
 
     test: Test
@@ -63,6 +66,7 @@ class Hits:
     screens: list[Screen] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     patterns: dict[bytes, int] = field(default_factory=dict)
+    listed: Listed | None = None
 
     @property
     def phenotype(self) -> Classes | Quantity:

@@ -106,6 +106,7 @@ class Plan:
         if (only := self.settings.only) is not None:
             matrix = matrix.among(read_list(only), "--only")
         for hits, question in self._questions(found, designs, lambda: parts, given):
+            hits.listed = matrix
             hits.screens.append(rank_listed(matrix, question))
 
     def _screen_length(self, k: int, found: list[Hits], designs: list[Design]) -> None:
