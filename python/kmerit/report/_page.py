@@ -109,8 +109,8 @@ class Page:
             return []
         count = int((self._tree.samples(names, phenotype.analysed) >= 0).sum())
         caption = (
-            f"The tree has {count:,} of the {phenotype.total:,} labelled samples. Black marks those "
-            "with a feature. One that follows the label in several branches is good evidence; one "
+            f"The tree has {count:,} of the {phenotype.total:,} labelled samples. Black marks "
+            "a feature. One that follows the label in several branches is good evidence; one "
             "confined to a single branch cannot be told from its lineage."
         )
         return [

@@ -22,7 +22,7 @@ _MEANINGS = {
     "p_causal": "the probability that it is truly linked with the label",
     "log10_p": "log₁₀ of the p-value, so −3 is p = 0.001",
     "fdr": "false discovery rate",
-    "effect": "its adjusted link with class A, or with a higher value: above 0 for, below 0 against",
+    "effect": "its adjusted link with class A or a higher value: above 0 for, below 0 against",
     "adjusted_log10_p": "log₁₀ of the p-value after adjustment",
     "n_kmers": "k-mers that the same samples have, and that count as one feature",
     "distance": "bases from the gene: 0 inside it, negative upstream",
