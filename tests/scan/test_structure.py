@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 
 import kmerit
 import plain
-from kmerit.association._adjusted import log10_tail
+from kmerit.association.tails import log10_tail
 from support import random_dna
 
 K, N = 15, 150
@@ -178,7 +178,7 @@ def test_the_summary_says_when_labels_follow_lineages():
     for period, warned in ((2, True), (4, False)):
         summary, labels = {}, [int(n % period < period / 2) for n in range(40)]
         kmerit.scan(index, samples={"sample": index.samples, "y": labels}, summary=summary)
-        assert any("--adjust pcs" in note for note in summary["notes"]) == warned
+        assert any("--adjust lmm" in note for note in summary["notes"]) == warned
 
 
 def test_a_shuffled_background_is_no_lineage():

@@ -1,6 +1,7 @@
 """Options that allow for population structure."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from kmerit._options import checks
 from kmerit._options.declare import Group, choice, option, whole
@@ -26,4 +27,9 @@ class StructureOptions(Group):
         0,
         check=_permutations,
         parse=int,
+    )
+    condition: Any = option(
+        "FEATURES",
+        "Take these features as covariates: a list, or the output of scan or loci.",
+        file="read",
     )
