@@ -22,7 +22,7 @@ from kmerit.files.text import some
 from kmerit.index.inputs import LONG_SAMPLE, Inputs
 from kmerit.index.kinship import COMMON
 from kmerit.index.parts import Parts
-from kmerit.samples import Categories, Classes, Phenotype, Quantity
+from kmerit.samples import Categories, Classes, Phenotype, Quantity, read_list
 from kmerit.samples.background import check_background, matched
 from kmerit.screening.categories import screen_categories
 from kmerit.screening.hits import Hits
@@ -124,7 +124,7 @@ def _plan(
         from kmerit.features.dna_codata import DnaCodata
 
         codata = DnaCodata.of(options, names(options.codata_column), features.stranded)
-    conditions = []
+    conditions = [] if options.condition is None else read_list(options.condition)
     indexes: dict[int, Parts] | None = (
         {} if keep and is_long and len(features.lengths) == 1 else None
     )

@@ -8,11 +8,11 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from kmerit import _core
-from kmerit._bits import Bits
+from kmerit._bits import Bits, unpack
 from kmerit._errors import InputError
 from kmerit.association.cells import MAX_SAMPLES
 from kmerit.association.confounding import Probe
-from kmerit.association.structure import Design, Structure
+from kmerit.association.structure import Design, Kept, Structure
 from kmerit.association.tests import Test, score_of
 from kmerit.features.choice import Features
 from kmerit.features.families import COUNTED
@@ -20,7 +20,7 @@ from kmerit.features.listed import Listed, ListedParts, find_listed
 from kmerit.index.building import Reads, depth_notes
 from kmerit.index.inputs import Inputs
 from kmerit.index.parts import Parts
-from kmerit.resources.running import progress
+from kmerit.resources.running import counted
 from kmerit.samples import Classes, Quantity, read_list
 from kmerit.screening._codata_groups import group_listed, group_patterns
 from kmerit.screening._exact import rank_index
@@ -65,8 +65,8 @@ class Plan:
         """Screen for each phenotype. One index serves them all."""
         features, settings, cohort = self.features, self.settings, self.inputs.cohort
         self._check()
-        designs = [Design(self.structure, cohort, each) for each in phenotypes if self._tests]
         budget = self.inputs.resources.budget
+        designs = [Design(self.structure, cohort, p, budget) for p in phenotypes if self._tests]
         found = [Hits(Test(score_of(each, settings)), settings.top, budget) for each in phenotypes]
         for hits, design in zip(found, designs, strict=False):
             hits.notes += design.notes
@@ -147,11 +147,15 @@ class Plan:
         self, found: list[Hits], designs: list[Design], index: Callable[[], Parts], given: Bits
     ) -> Iterator[tuple[Hits, Question]]:
         """Fit each phenotype's test in turn, with the rows of `given` as further covariates."""
-        for number, hits in enumerate(found):
-            with progress("Ranking"):
-                if designs:
-                    hits.test = designs[number].fit(index, self.settings)
-                yield hits, Question(hits.test, self.settings)
+        columns = unpack(given, self.inputs.cohort.size).T if len(given) else None
+        kept: Kept = {}
+        for number, hits in enumerate(counted(found, "Ranking")):
+            if designs:
+                hits.test = designs[number].fit(index, self.settings, columns, kept)
+            yield hits, Question(hits.test, self.settings)
+            # A mixed model is large, and there may be one for each of many categories.
+            if not hits.test.refines:
+                hits.test = replace(hits.test, adjustment=None)
 
     def _rank_index(self, parts: Parts, question: Question) -> Screen:
         score, cohort = question.test.score, self.inputs.cohort

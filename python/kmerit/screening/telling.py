@@ -119,12 +119,14 @@ def _test(hits: Hits, inflated: float | None) -> list[str]:
     given = {
         "pcs": f"{facts.get('components')} principal components",
         "lmm": f"kinship, with heritability {facts.get('heritability') or 0:.2f}",
-        "linear": "the covariates",
+        "linear": "the covariates or conditions",
     }.get(facts["test"], f"{facts.get('strata')} strata whose labels vary")
     tested = sum(s.facts["adjusted_tested"] for s in hits.screens)
     significant = sum(s.facts["adjusted_significant"] for s in hits.screens)
     note = f"Adjusted for {given}: {significant:,} of {tested:,} tested have "
     note += f"adjusted_fdr ≤ {SIGNIFICANT:g}."
+    if facts.get("iterative"):
+        note += " Kinship was solved iteratively, so the weaker p-values are approximate."
     if inflated is None:
         return [note]
     if inflated > _MOST_INFLATION and significant and tested >= _LEAST_TESTED:
