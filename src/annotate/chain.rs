@@ -39,8 +39,12 @@ struct Chain {
     start: i64,
 }
 
-/// The best chains that cover at least two fifths of the feature.
-pub(super) fn search(reference: &Reference, strands: &[(&[u8], bool)]) -> Best {
+/// The best chains among those whose contig and number of matched bases are accepted.
+pub(super) fn search(
+    reference: &Reference,
+    strands: &[(&[u8], bool)],
+    accepts: &dyn Fn(usize, i64) -> bool,
+) -> Best {
     let length = strands[0].0.len() as i64;
     let trials = 2 * reference.text.len() as u128 * length as u128;
     let needed = i64::from(trials.max(1).ilog(4)) + MARGIN;
@@ -51,7 +55,7 @@ pub(super) fn search(reference: &Reference, strands: &[(&[u8], bool)]) -> Best {
     for &(codes, reverse) in strands {
         let segments = segments(reference, codes);
         for (chain, last) in chains(&segments, length).iter().zip(&segments) {
-            if chain.score >= needed && 5 * chain.covered >= 2 * length {
+            if chain.score >= needed && accepts(last.contig, chain.covered) {
                 let (start, end) = (chain.start as usize, (last.to + last.diagonal) as usize);
                 best.offer(
                     chain.score,
@@ -110,7 +114,7 @@ fn segments(reference: &Reference, codes: &[u8]) -> Vec<Segment> {
 }
 
 /// The length and score of the best-scoring start of these pairs of bases.
-fn extend<'a>(pairs: impl Iterator<Item = (&'a u8, &'a u8)>) -> (usize, i64) {
+pub(super) fn extend<T: PartialEq>(pairs: impl Iterator<Item = (T, T)>) -> (usize, i64) {
     let (mut score, mut best) = (0, (0, 0));
     for (index, (a, b)) in pairs.enumerate() {
         score += if a == b { 1 } else { -MISMATCH };

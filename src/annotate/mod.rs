@@ -1,18 +1,49 @@
-//! Places features on a reference genome.
+//! Places features on a reference genome, and names the changes that they stand for.
 //!
-//! The first search is for whole-length matches, exact or with changed bases (`whole`). If it
+//! A placed feature is aligned (`follow`), and its `edits` are named as `changes` to `genes`. What
+//! other samples have at that place is read from the index's `graph` as `detours`.
+//!
+//! In placing, the first search is for whole-length matches, exact or with changed bases (`whole`). If it
 //! leaves room for a better answer, the second is for matches that have gaps or cover only part
 //! of the feature (`chain`). Bases are codes: 0 to 3 for ACGT, 4 for any other.
 
+mod burden;
 mod chain;
+mod changes;
+mod consequence;
+mod detours;
+mod edits;
+mod extend;
+mod flanks;
+mod follow;
+mod genbank;
+mod genes;
+mod graph;
+mod gravest;
+mod hits;
+mod protein;
+mod records;
 mod reference;
+mod strand;
 #[cfg(test)]
 mod tests;
 mod whole;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
+pub use changes::Change;
+pub use consequence::Consequence;
+pub use extend::extend_all;
+pub use genbank::{Record, read_genbank};
+pub use genes::{Described, Genome};
+pub use graph::{Graph, Set};
+pub use gravest::Verdict;
+pub use protein::Code;
+pub use records::best_record;
 pub use reference::Reference;
+use strand::{Strand, turned};
 
 use crate::{Job, Result};
 
@@ -32,6 +63,22 @@ pub struct Place {
     pub reverse: bool,
     /// How many places match equally well.
     pub count: usize,
+    /// For an exact match, the feature's length.
+    pub score: i64,
+}
+
+impl Place {
+    /// Its span on the forward strand.
+    fn span(&self, reference: &Reference) -> Range<i64> {
+        let first = reference.span(self.contig).start;
+        (first + self.start) as i64..(first + self.end) as i64
+    }
+
+    /// The strand on which the feature reads as it is spelled, and its span there.
+    fn on<'a>(&self, reference: &'a Reference) -> (Strand<'a>, Range<i64>) {
+        let strand = Strand::forward(reference, self.contig).opposite_if(self.reverse);
+        (strand, strand.orient(self.span(reference)))
+    }
 }
 
 /// A match in the reference's joined text. Ordered by position, then strand.
@@ -94,11 +141,8 @@ fn encode(feature: &str) -> Option<Vec<u8>> {
     feature.bytes().map(code).collect()
 }
 
-fn place(reference: &Reference, forward: &[u8]) -> Option<Place> {
-    if forward.is_empty() {
-        return None;
-    }
-    let backward: Vec<u8> = forward.iter().rev().map(|code| 3 - code).collect();
+fn search(reference: &Reference, forward: &[u8]) -> Best {
+    let backward = turned(forward);
     let strands = [(forward, false), (&backward[..], true)];
     // A palindrome is at each place once, not twice.
     let strands = &strands[..if forward == backward { 1 } else { 2 }];
@@ -107,11 +151,20 @@ fn place(reference: &Reference, forward: &[u8]) -> Option<Place> {
     // A chain gains by just trimming changed bases off the ends, so it must clearly win. Against
     // three changes it cannot, since a gap costs more than a change.
     if best.hits.is_empty() || best.score < forward.len() as i64 - 3 * CHANGE {
-        let gapped = chain::search(reference, strands);
+        let two_fifths = |_, covered| 5 * covered >= 2 * forward.len() as i64;
+        let gapped = chain::search(reference, strands, &two_fifths);
         if best.hits.is_empty() || gapped.score > best.score + 2 * CHANGE {
             best = gapped;
         }
     }
+    best
+}
+
+fn place(reference: &Reference, codes: &[u8]) -> Option<Place> {
+    if codes.is_empty() {
+        return None;
+    }
+    let best = search(reference, codes);
     let first = best.hits.iter().min()?;
     let (contig, span) = reference.contig_at(first.start);
     Some(Place {
@@ -120,5 +173,6 @@ fn place(reference: &Reference, forward: &[u8]) -> Option<Place> {
         end: first.end - span.start,
         reverse: first.reverse,
         count: best.hits.len(),
+        score: best.score,
     })
 }

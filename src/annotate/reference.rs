@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::strand::turned;
 use crate::{Job, Result, refuse};
 
-const OTHER: u8 = 4;
+pub(super) const OTHER: u8 = 4;
 /// Follows each contig in the text.
 const SEPARATOR: u8 = 5;
 
@@ -129,10 +130,28 @@ impl Reference {
             .is_none_or(|run| span.end <= run.start)
     }
 
+    /// How often `word` occurs, on both strands.
+    pub(super) fn copies(&self, word: &[u8]) -> usize {
+        let count = |word: &[u8]| {
+            let is_copy = |&&at: &&u32| self.text[at as usize..].starts_with(word);
+            self.candidates(word).iter().filter(is_copy).count()
+        };
+        count(word) + count(&turned(word))
+    }
+
+    pub fn contigs(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// Where a contig lies in the text.
+    pub fn span(&self, contig: usize) -> Range<usize> {
+        self.starts[contig]..self.starts[contig + 1] - 1
+    }
+
     /// The contig that holds a position of the text, and its span there.
     pub(super) fn contig_at(&self, position: usize) -> (usize, Range<usize>) {
         let contig = self.starts.partition_point(|&start| start <= position) - 1;
-        (contig, self.starts[contig]..self.starts[contig + 1] - 1)
+        (contig, self.span(contig))
     }
 }
 

@@ -7,10 +7,6 @@ fn dna(rng: &mut Rng, length: usize) -> Vec<u8> {
     (0..length).map(|_| rng.random_range(0..4)).collect()
 }
 
-fn turned(codes: &[u8]) -> Vec<u8> {
-    codes.iter().rev().map(|code| 3 - code).collect()
-}
-
 fn indexed(contigs: &[Vec<u8>]) -> Reference {
     Reference::new(contigs, &Job::default()).unwrap()
 }
@@ -36,6 +32,7 @@ fn plain(contigs: &[Vec<u8>], feature: &[u8], limit: usize) -> Option<Place> {
         end: start + feature.len(),
         reverse,
         count: found.iter().filter(|other| other.0 == fewest).count(),
+        score: feature.len() as i64 - CHANGE * fewest as i64,
     })
 }
 

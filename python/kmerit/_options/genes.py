@@ -9,7 +9,12 @@ from kmerit._options.declare import Group, option
 
 @dataclass(frozen=True, eq=False)
 class ReferenceOptions(Group):
-    reference: Any = option("FASTA", "A genome to place features on.", repeatable=True, file="read")
+    reference: Any = option(
+        "GENOME",
+        "A genome to place features on, as FASTA or as GenBank with its genes.",
+        repeatable=True,
+        file="read",
+    )
     gff: Any = option("GFF", "The reference's genes, as GFF3 or GTF.", repeatable=True, file="read")
 
 

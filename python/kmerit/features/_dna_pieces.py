@@ -43,6 +43,10 @@ class Pieces(ABC):
     def match(self, spellings: Sequence[str]) -> tuple[Indices, Indices]:
         """Pairs of a position in `spellings`, which are canonical, and a unit that it describes."""
 
+    def carriers(self) -> Bits:
+        """For each text, a number that grows with the samples that have it."""
+        return np.ones(len(self.texts), np.uint64)
+
     @cached_property
     def lengths(self) -> Indices:
         return np.array([len(text) - text.count("&") for text in self.texts], dtype=np.intp)
@@ -105,6 +109,7 @@ class Runs(Pieces):
     def __init__(self, parts: list[_core.Index], threads: int) -> None:
         self.parts, self._threads = parts, threads
         self._index = parts[0] if len(parts) == 1 else _core.Index.concat(parts)
+        self._everyone = pack(np.ones(len(self._index.names()), dtype=np.bool_))
 
     @property
     def texts(self) -> list[str]:
@@ -113,6 +118,12 @@ class Runs(Pieces):
     @property
     def units(self) -> Indices:
         return self._spelled[1]
+
+    def carriers(self) -> Bits:
+        counts: Bits = self._index.patterns.count(self._everyone[None], self._threads)[0].astype(
+            np.uint64
+        )
+        return counts[self.units]
 
     def by_unit(self, feature_of: NDArray[np.integer[Any]]) -> Indices:
         """From a feature or −1 for each pattern of each part, to one for each unit."""
@@ -148,8 +159,9 @@ class Runs(Pieces):
     @cached_property
     def _spelled(self) -> tuple[list[str], Indices]:
         ids = np.arange(len(self._index.patterns), dtype=np.uint32)
-        everyone = pack(np.ones(len(self._index.names()), dtype=np.bool_))
-        runs, patterns = self._index.spell(ids, np.zeros_like(ids), everyone, 0, self._threads)
+        runs, patterns = self._index.spell(
+            ids, np.zeros_like(ids), self._everyone, 0, self._threads
+        )
         return runs, patterns.astype(np.intp)
 
     @cached_property

@@ -4,7 +4,7 @@ Facts are found for *pieces*, which are words or an index's runs of k-mers, and 
 over the pieces of each feature. None of them uses a label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,20 +18,49 @@ from kmerit._options import Options
 from kmerit.features._dna_pieces import Pieces, Runs, Words
 from kmerit.features.families import parse
 from kmerit.files.text import quoted, some
-from kmerit.genes.genome import Genome, Paths, load_genome
+from kmerit.genes.genome import Genome, Paths, genome_of, load_genome
 from kmerit.resources.running import thread_count
-from kmerit.samples import Table, is_missing, read_list, read_number, read_table
+from kmerit.samples import Table, read_list, read_table
 
-BUILT_IN = ("frequency", "gc", "complexity", "family", "run_length", "region", "genes", "listed")
+BUILT_IN = (
+    "frequency",
+    "gc",
+    "complexity",
+    "family",
+    "run_length",
+    "region",
+    "genes",
+    "listed",
+    "consequence",
+)
 
 _KINDS = ("groups", "increasing", "decreasing")
 _DEFAULT_KINDS = {
     "family": "groups",
     "region": "groups",
+    "consequence": "groups",
     "genes": "increasing",
     "listed": "increasing",
 }
 _REGIONS = ["coding", "RNA", "intergenic", "unplaced"]
+# Too few features have some consequences to learn their weight, so alike ones form a group.
+_CONSEQUENCES = {
+    "loss": "transcript_ablation splice_acceptor_variant splice_donor_variant stop_gained "
+    "frameshift_variant start_lost feature_truncation",
+    "missense": "missense_variant inframe_insertion inframe_deletion stop_lost",
+    "RNA": "non_coding_transcript_exon_variant",
+    "upstream": "upstream_gene_variant 5_prime_UTR_variant",
+    "synonymous": "synonymous_variant start_retained_variant stop_retained_variant",
+    "intergenic": "intergenic_variant downstream_gene_variant intron_variant 3_prime_UTR_variant",
+    "unplaced": "unplaced",
+    "unchanged": "unchanged",
+}
+_GROUP_OF_TERM = np.array(
+    [
+        next(group for group, terms in enumerate(_CONSEQUENCES.values()) if term in terms.split())
+        for term in (*_core.CONSEQUENCES, "unchanged", "unplaced")
+    ]
+)
 _PROMOTER = 200
 """Bases upstream of a listed gene that count as part of it."""
 _MIN_OVERLAP = 25
@@ -49,7 +78,9 @@ class DnaCodata:
         ``NAME`` or ``NAME:KIND``, for a column of `codata` or else one of `BUILT_IN`. The default
         is every column of `codata`.
     reference, gff : paths, optional
-        Needed for ``region`` and ``genes``.
+        Needed for ``region``, ``consequence`` and ``genes``.
+    genome : callable, optional
+        Gives the genome in their place, so that a command reads it once.
     genes : path or list of str, optional
         Gene names. They add the column ``genes``.
 
@@ -66,6 +97,7 @@ class DnaCodata:
         *,
         reference: Paths = None,
         gff: Paths = None,
+        genome: Callable[[], Genome | None] | None = None,
         genes: Any = None,
         stranded: bool = False,
         threads: int | None = None,
@@ -94,13 +126,15 @@ class DnaCodata:
             raise InputError('Co-data "listed" marks the features in a table. Add --codata.')
         self._table = table
 
-        if placed := [name for name in self._built_in if name in ("region", "genes")]:
-            genome = load_genome(reference, gff, self._threads)
-            if genome is None or genome.genes is None:
+        if placed := [
+            name for name in self._built_in if name in ("region", "consequence", "genes")
+        ]:
+            loaded = genome() if genome else load_genome(reference, gff, self._threads)
+            if loaded is None or loaded.genes is None:
                 raise InputError(f"Co-data {quoted(placed[0])} needs annotated genes. Add --gff.")
-            self._genome = genome
+            self._genome = loaded
             if "genes" in placed:
-                self._gene_sequences = _gene_sequences(genome, genes, self._threads)
+                self._gene_sequences = _gene_sequences(loaded, genes, self._threads)
 
         self.columns = [f"{name}:{kind}" if kind else name for name, kind in self._kinds.items()]
         self._runs: Runs | None = None
@@ -108,7 +142,7 @@ class DnaCodata:
 
     @classmethod
     def of(cls, options: Options, columns: list[str] | None, stranded: bool) -> Self:
-        where = {"reference": options.reference, "gff": options.gff, "genes": options.genes}
+        where = {"genome": lambda: genome_of(options), "genes": options.genes}
         return cls(options.codata, columns, **where, stranded=stranded, threads=options.threads)
 
     def of_words(
@@ -158,11 +192,14 @@ class DnaCodata:
     def _measure(self, name: str, pieces: Pieces) -> NDArray[Any]:
         """A built-in fact about each piece."""
         if name == "region":
-            regions = self._genome.place(pieces.texts, self._threads).regions()
+            regions = self._genome.regions(pieces.texts)
             return np.array([_REGIONS.index(region or "unplaced") for region in regions], np.intp)
+        if name == "consequence":
+            found = self._genome.core.gravest(pieces.texts, pieces.carriers(), self._threads)
+            return _GROUP_OF_TERM[found]
         if name == "genes":
             # Matching the genes alone is quick, and finds every copy of a repeated one.
-            found = _core.place_features(self._gene_sequences, pieces.texts, self._threads)
+            found = self._gene_sequences.place(pieces.texts, self._threads)
             overlap = found[:, 2] - found[:, 1]
             return np.asarray(overlap >= np.minimum(pieces.lengths, _MIN_OVERLAP), dtype=np.int64)
         if name == "run_length":
@@ -202,6 +239,10 @@ def _combine(
         cells = owners * len(_REGIONS) + values
         bases = np.bincount(cells, lengths, count * len(_REGIONS)).reshape(count, len(_REGIONS))
         return pl.Series(_REGIONS).gather(bases.argmax(axis=1))
+    if name == "consequence":
+        gravest = np.full(count, len(_CONSEQUENCES) - 1)
+        np.minimum.at(gravest, owners, values)
+        return pl.Series(np.array([*_CONSEQUENCES])[gravest].tolist(), dtype=pl.String)
     if name in ("gc", "complexity"):
         means = np.bincount(owners, values * lengths, count) / np.bincount(owners, lengths, count)
         return pl.Series(means.round(9))  # The order of a sum must not break a tie between ranks.
@@ -260,7 +301,7 @@ def _spellings(table: Table, stranded: bool) -> list[str]:
 
 def _facts(table: Table, name: str, kind: str) -> pl.Series:
     """A column as numbers or, if it names groups, as text."""
-    cells = [None if is_missing(cell) else cell for cell in table.column(name)]
+    cells = table.values(name)
     filled = [cell for cell in cells if cell is not None]
     if not filled:
         raise InputError(f"{table.place}: column {quoted(name)} is empty. Fill it or leave it out.")
@@ -268,27 +309,25 @@ def _facts(table: Table, name: str, kind: str) -> pl.Series:
         return pl.Series(
             [cell and float(cell.lower() == "true") for cell in cells], dtype=pl.Float64
         )
-    numbers = sum(any(read_number(cell, mark) is not None for mark in ".,") for cell in filled)
     # A few words among numbers, such as "<0.001", are a fault to report and not groups.
-    if kind == "groups" or (not kind and 2 * numbers <= len(filled)):
-        return pl.Series(cells, dtype=pl.String)
+    if kind == "groups" or (not kind and not table.is_numeric(name)):
+        return pl.Series(table.groups(name).cells(), dtype=pl.String)
     return pl.Series(table.numbers(name), nan_to_null=True)
 
 
-def _gene_sequences(genome: Genome, genes: Any, threads: int) -> _core.Samples:
+def _gene_sequences(genome: Genome, genes: Any, threads: int) -> _core.Genome:
     """The listed genes, each with its promoter."""
     if genes is None:
         raise InputError('Co-data "genes" marks the features in a list of genes. Add --genes.')
     wanted = {name.casefold(): name for name in read_list(genes, key="gene")}
-    annotated = [gene for own in (genome.genes or {}).values() for gene in own]
-    listed = [gene for gene in annotated if any(name.casefold() in wanted for name in gene.names)]
+    listed = [gene for gene in genome.numbered if gene.spellings() & wanted.keys()]
     if not listed:
-        examples = some(gene.names[0] for gene in annotated if gene.names)
+        examples = some(gene.names[0] for gene in genome.numbered if gene.names)
         raise InputError(
             f"The GFF has none of the listed genes ({some(wanted.values()) or 'the list is empty'})"
             f". Name them as it does: {examples}."
         )
-    found = {name.casefold() for gene in listed for name in gene.names}
+    found = {key for gene in listed for key in gene.spellings()}
     if unknown := [name for key, name in wanted.items() if key not in found]:
         warn(f"The GFF lacks some listed genes: {some(unknown)}.")
 
@@ -299,4 +338,5 @@ def _gene_sequences(genome: Genome, genes: Any, threads: int) -> _core.Samples:
         contig = contigs[gene.contig]
         past_origin = contig[: max(gene.end - len(contig), 0)]
         sequences.append(contig[max(gene.start - before, 0) : gene.end + after] + past_origin)
-    return _core.Samples.from_strings([str(gene.line) for gene in listed], sequences)
+    names = [str(gene.line) for gene in listed]
+    return _core.Genome(_core.Samples.from_strings(names, sequences), [], threads)

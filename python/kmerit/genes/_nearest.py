@@ -1,13 +1,30 @@
 """Finds the gene that a place lies in, or else the nearest one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmerit.genes._gff import Gene
+from kmerit.genes.gene import Gene
 
 Integers = NDArray[np.int64]
+
+
+def nearest_round(
+    genes: Sequence[Gene], starts: Integers, ends: Integers, length: int, is_circular: bool
+) -> tuple[Integers, Integers]:
+    """As `nearest_genes`, where genes may be reached over the origin. They are sorted by start."""
+    copies = [(number, -length) for number, gene in enumerate(genes) if gene.end > length]
+    if is_circular:
+        last = max(range(len(genes)), key=lambda number: genes[number].end)
+        copies += [(0, length), (last, -length)]
+    moved = [
+        replace(genes[n], start=genes[n].start + shift, end=genes[n].end + shift)
+        for n, shift in copies
+    ]
+    chosen, distances = nearest_genes([*genes, *moved], starts, ends)
+    return np.array([*range(len(genes)), *(n for n, _ in copies)])[chosen], distances
 
 
 def nearest_genes(

@@ -1,217 +1,174 @@
-"""A reference with its genes: read and checked once, then used to place features."""
+"""A reference with its genes: read and checked once, then used to place and name features."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kmerit import _core
-from kmerit._errors import InputError
-from kmerit.files.text import decode, place_of, quoted, read_bytes, some
-from kmerit.files.writing import PathLike
-from kmerit.genes._gff import Annotation, Gene, parse_gff
-from kmerit.genes._nearest import nearest_genes
+from kmerit._options import Options
+from kmerit.genes._codes import genetic_code
+from kmerit.genes._nearest import Integers, nearest_round
+from kmerit.genes._sources import MAX_BASES, Paths, Source, read_sources
+from kmerit.genes.gene import Gene
+from kmerit.genes.places import CHANGE_COLUMNS, GENE_COLUMNS, PLACE_COLUMNS, Change, Places, Row
 from kmerit.resources.running import thread_count
 
-if TYPE_CHECKING:
-    import polars as pl
+__all__ = ["MAX_BASES", "Cohort", "Gene", "Genome", "Paths", "Places", "genome_of", "load_genome"]
 
-Paths = PathLike | Iterable[PathLike] | None
+Cohort = tuple[_core.Index, list[int]]
+"""A whole index, and the samples of it that are analysed, as a row of bits."""
 
-MAX_BASES = 4_000_000_000
+_CONTIG, _START, _END, _REVERSE, _COUNT, _SCORE = range(6)
 
-_GFF_ENDING = re.compile(r"\.gff3?(\.\w+)?$", re.IGNORECASE)
-_TEXT_COLUMNS = ("contig", "strand", "gene", "product")
+_LOADED: WeakKeyDictionary[Options, Genome | None] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Places:
-    """Where each of some features lies.
+class Genome:
+    """The contigs of one or more files. Those of annotated files come first, and are tried first.
 
     Attributes
     ----------
-    columns : dict of str to list
-        The columns that a ranking gains, in order, with None for no value.
-    genes : list of Gene or None
-        Each feature's gene: the one that it lies in, or else the nearest.
+    genes : dict of str to list of Gene, or None
+        By contig and then by start. None if no file is annotated.
+    numbered : list of Gene
+        The same genes, by the numbers that the core knows them by.
     """
 
-    columns: dict[str, list[str | None] | list[int | None]]
-    genes: list[Gene | None]
-    notes: tuple[str, ...] = ()
+    def __init__(self, sources: list[Source], threads: int) -> None:
+        self._main = [source for source in sources if source.genes] or sources
+        self._rest = [source for source in sources if source not in self._main]
+        self._threads, ordered = threads, self._main + self._rest
+        self.contigs = _joined(ordered)
+        self.lengths = {s.prefix + name: size for s in ordered for name, size in s.lengths.items()}
+        self.names = list(self.lengths)
+        self._circular = {name for source in sources for name in source.circular}
+        # Ties between genes must not depend on the order of rows.
+        self.numbered = sorted(
+            (gene for source in sources for gene in source.genes),
+            key=lambda gene: (gene.contig, gene.start, gene.end, gene.names),
+        )
+        self.genes: dict[str, list[Gene]] | None = {} if self.numbered else None
+        self._first: dict[str, int] = {}
+        for number, gene in enumerate(self.numbered):
+            assert self.genes is not None
+            self.genes.setdefault(gene.contig, []).append(gene)
+            self._first.setdefault(gene.contig, number)
+        self.codes = {gene.code: genetic_code(gene.code) for gene in self.numbered if gene.code}
 
-    @classmethod
-    def concat(cls, several: Sequence[Places]) -> Places:
-        """The rows of each in turn."""
-        columns: dict[str, Any] = {
-            name: [cell for each in several for cell in each.columns[name]]
-            for name in several[0].columns
-        }
-        genes = [gene for each in several for gene in each.genes]
-        return cls(columns, genes, tuple(dict.fromkeys(n for each in several for n in each.notes)))
+    @property
+    def headers(self) -> tuple[str, ...]:
+        """The columns that it gives a result."""
+        return (*PLACE_COLUMNS, *(GENE_COLUMNS + CHANGE_COLUMNS if self.numbered else ()))
 
-    def titles(self) -> list[str | None]:
-        """What a reader should be shown for each row, such as ``gyrA S91F``."""
-        return [gene.title if gene else None for gene in self.genes]
+    @cached_property
+    def core(self) -> _core.Genome:
+        """Of the annotated files, or of all if none is."""
+        numbers = {name: number for number, name in enumerate(self.names)}
+        genes = [
+            (
+                (numbers[gene.contig], gene.contig in self._circular),
+                (gene.start, gene.end, gene.reverse),
+                gene.parts,
+                self.codes.get(gene.code or ""),
+                gene.is_doubtful,
+            )
+            for gene in self.numbered
+        ]
+        return _core.Genome(_joined(self._main), genes, self._threads)
 
-    def in_others(self) -> list[bool]:
-        """Per row, whether the samples that lack the feature are those with the change."""
-        return [cell == "others" for cell in self.columns.get("change_in", self.genes)]
+    @cached_property
+    def _unannotated(self) -> _core.Genome:
+        return _core.Genome(_joined(self._rest), [], self._threads)
 
-    def series(self) -> list[pl.Series]:
-        """The columns with their types. Building them is safe in a forked child."""
-        import polars as pl
-
+    @cached_property
+    def labels(self) -> list[str]:
+        """For each of `numbered`, the first of its names that no other gene has."""
+        counts = Counter(name for gene in self.numbered for name in gene.names)
+        firsts = Counter(gene.name for gene in self.numbered)
         return [
-            pl.Series(name, values, dtype=pl.String if name in _TEXT_COLUMNS else pl.Int64)
-            for name, values in self.columns.items()
+            gene.name
+            if gene.name and firsts[gene.name] == 1
+            else next(
+                (name for name in gene.names if counts[name] == 1),
+                f"{gene.name or 'gene'}@{gene.contig}:{gene.start + 1}",
+            )
+            for gene in self.numbered
         ]
 
-    def regions(self) -> list[str | None]:
-        """``coding``, ``RNA`` or ``intergenic``; None with no place or no GFF."""
-        if "distance" not in self.columns:
-            return [None] * len(self.genes)
-        rows = zip(self.columns["contig"], self.genes, self.columns["distance"], strict=True)
+    def place(self, features: Sequence[str], cohort: Cohort | None = None) -> Places:
+        """Find each feature and its changes. `cohort` shows what the samples without it have."""
+        found = self._locate(features)
+        rows, genes = self.rows_at(found)
+        named = np.flatnonzero(genes >= 0).tolist()
+        cells, numbers = found.tolist(), genes.tolist()
+        hits = [(features[row], cells[row], numbers[row]) for row in named]
+        findings = self.core.changes(hits, cohort, self._threads)
+        for row, (changes, in_others) in zip(named, findings, strict=True):
+            rows[row].changes, rows[row].in_others = self.changes(changes), in_others
+        return Places(rows, self.headers)
+
+    def regions(self, features: Sequence[str]) -> list[str | None]:
+        """As `Places.regions`, without the cost of naming changes."""
+        return Places(self.rows_at(self._locate(features))[0], self.headers).regions()
+
+    def changes(self, found: list[tuple[int, str, int, int]]) -> list[Change]:
+        """From the core's form."""
         return [
-            None if contig is None else gene.kind if gene and distance == 0 else "intergenic"
-            for contig, gene, distance in rows
+            Change(self.numbered[gene], name, _core.CONSEQUENCES[consequence], position + 1)
+            for gene, name, consequence, position in found
         ]
 
-    def gene_names(self) -> list[tuple[str, ...]]:
-        """Every name of each feature's gene: symbol, locus tag, ID and synonyms."""
-        return [gene.names if gene else () for gene in self.genes]
+    def rows_at(self, found: Integers) -> tuple[list[Row], Integers]:
+        """The rows of places in the core's form, and the number of each one's gene, or −1."""
+        genes, distances = np.full(len(found), -1), np.zeros(len(found), np.int64)
+        placed = found[:, _END] > 0
+        for number in np.unique(found[placed, _CONTIG]).tolist():
+            if own := (self.genes or {}).get(name := self.names[number]):
+                rows = np.flatnonzero(placed & (found[:, _CONTIG] == number))
+                ends = found[rows, _START], found[rows, _END]
+                shape = self.lengths[name], name in self._circular
+                genes[rows], distances[rows] = nearest_round(own, *ends, *shape)
+                genes[rows] += self._first[name]
+
+        def row(cells: list[int], gene: int, distance: int) -> Row:
+            contig, start, end, reverse, count, _ = cells
+            near = (self.numbered[gene], distance) if gene >= 0 else (None, None)
+            return (
+                Row(self.names[contig], start + 1, end, "+-"[reverse], count, *near)
+                if end
+                else Row()
+            )
+
+        return list(map(row, found.tolist(), genes.tolist(), distances.tolist())), genes
+
+    def _locate(self, features: Sequence[str]) -> Integers:
+        """A match in an annotated file wins over a better one elsewhere, which would have no name."""
+        found = self.core.place(features, self._threads)
+        if self._rest:
+            more = self._unannotated.place(features, self._threads)
+            more[:, _CONTIG] += sum(len(source.lengths) for source in self._main)
+            found[:, _COUNT] += more[:, _COUNT] * (more[:, _SCORE] == found[:, _SCORE])
+            found = np.where(found[:, [_END]] > 0, found, more)
+        return found
 
 
-@dataclass(frozen=True)
-class Genome:
-    """Contigs, and their genes by contig name if a GFF was given."""
-
-    contigs: _core.Samples
-    names: list[str]
-    genes: dict[str, list[Gene]] | None
-
-    def place(self, features: Sequence[str], threads: int | None = None) -> Places:
-        """Find each feature, without Polars."""
-        found = _core.place_features(self.contigs, features, thread_count(threads))
-        contig, start, end, reverse, count = found.T
-        placed = count > 0
-        values = {
-            "contig": np.array(self.names, dtype=object)[contig],
-            "start": start + 1,
-            "end": end,
-            "strand": np.array(["+", "-"], dtype=object)[reverse],
-            "n_places": count,
-        }
-        columns = {
-            name: np.ma.array(cells, mask=~placed).tolist() for name, cells in values.items()
-        }
-        genes: list[Gene | None] = [None] * len(found)
-        if self.genes is None:
-            return Places(columns, genes)
-
-        distances: list[int | None] = [None] * len(found)
-        for number in np.unique(contig[placed]).tolist():
-            if own := self.genes.get(self.names[number]):
-                rows = np.flatnonzero(placed & (contig == number))
-                nearest = np.stack([rows, *nearest_genes(own, start[rows], end[rows])])
-                for row, gene, distance in nearest.T.tolist():
-                    genes[row], distances[row] = own[gene], distance
-        columns["gene"] = [gene.names[0] if gene and gene.names else None for gene in genes]
-        columns["product"] = [gene.product if gene else None for gene in genes]
-        columns["distance"] = distances
-        return Places(columns, genes)
+def _joined(sources: list[Source]) -> _core.Samples:
+    return reduce(_core.Samples.concat, (source.contigs for source in sources))
 
 
 def load_genome(reference: Paths, gff: Paths, threads: int | None = None) -> Genome | None:
     """Read the options ``reference`` and ``gff`` and check that they agree. None without both."""
-    threads = thread_count(threads)
-    references, gffs = _paths(reference, "reference"), _paths(gff, "gff")
-    if not references and not gffs:
-        return None
-    annotations = {path: _read_gff(path) for path in gffs}
-    parts = {
-        path: _inner_sequences(annotations.get(path) or _read_gff(path))
-        if path in annotations or _GFF_ENDING.search(path)
-        else _core.Samples.from_records(path, threads)
-        for path in references or gffs
-    }
-    names = _distinct_names(parts)
-    contigs = reduce(_core.Samples.concat, parts.values())
-    lengths = dict(zip(names, contigs.lengths(MAX_BASES + 1, threads).tolist(), strict=True))
-    place = ", ".join(map(place_of, parts))
-    if sum(lengths.values()) > MAX_BASES:
-        raise InputError(f"{place}: the limit is {MAX_BASES:,} bases. Give fewer sequences.")
-
-    genes: dict[str, list[Gene]] = {}
-    for annotation in annotations.values():
-        _check_agreement(annotation, lengths, place)
-        for gene in annotation.genes:
-            genes.setdefault(gene.contig, []).append(gene)
-    for own in genes.values():  # Ties between genes must not depend on the order of rows.
-        own.sort(key=lambda gene: (gene.start, gene.end, gene.names))
-    return Genome(contigs, names, genes if gffs else None)
+    sources = read_sources(reference, gff, threads := thread_count(threads))
+    return Genome(sources, threads) if sources else None
 
 
-def _paths(option: Paths, name: str) -> list[str]:
-    try:
-        paths = [option] if isinstance(option, str | os.PathLike) else option or ()
-        return list(dict.fromkeys(os.fspath(path) for path in paths))
-    except TypeError:
-        raise InputError(f"{name} must be a path or a list of paths.") from None
-
-
-def _read_gff(path: str) -> Annotation:
-    return parse_gff(decode(read_bytes(path), place_of(path)), place_of(path))
-
-
-def _inner_sequences(annotation: Annotation) -> _core.Samples:
-    if not annotation.sequences:
-        raise InputError(
-            f"{annotation.place}: it holds no sequences. Give the genome's FASTA with --reference."
-        )
-    names, sequences = zip(*annotation.sequences, strict=True)
-    return _core.Samples.from_strings(names, sequences)
-
-
-def _distinct_names(parts: dict[str, _core.Samples]) -> list[str]:
-    homes: dict[str, str] = {}
-    for path, part in parts.items():
-        for name in part.names():
-            if name in homes:
-                raise InputError(
-                    f"{place_of(path)}: a contig named {quoted(name)} is in "
-                    f"{place_of(homes[name])} already. Give the contigs different names."
-                )
-            homes[name] = path
-    return list(homes)
-
-
-def _check_agreement(annotation: Annotation, lengths: dict[str, int], reference: str) -> None:
-    strangers = [gene for gene in annotation.genes if gene.contig not in lengths]
-    if strangers:
-        names = dict.fromkeys(gene.contig for gene in strangers)
-        raise InputError(
-            f"{annotation.place}, line {strangers[0].line}: the contig names do not match. "
-            f"It has genes on {some(names)}, but {reference} has {some(lengths)}. "
-            "Give the FASTA that was annotated, or rename its contigs."
-        )
-    for gene in annotation.genes:
-        length = lengths[gene.contig]
-        declared = annotation.lengths.get(gene.contig, length)
-        # A gene may end past the origin of a circular contig, but cannot start there.
-        if declared != length or gene.start >= length:
-            claim = (
-                f": contig {quoted(gene.contig)} has {declared:,} bases"
-                if declared != length
-                else f", line {gene.line}: a gene starts at {gene.start + 1:,}"
-            )
-            raise InputError(
-                f"{annotation.place}{claim}, but in {reference} {quoted(gene.contig)} has "
-                f"{length:,} bases. Give the FASTA and GFF of one version of the genome."
-            )
+def genome_of(options: Options) -> Genome | None:
+    """`load_genome`, once for all the steps of a command."""
+    if options not in _LOADED:
+        _LOADED[options] = load_genome(options.reference, options.gff, options.threads)
+    return _LOADED[options]
