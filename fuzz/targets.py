@@ -201,7 +201,7 @@ def gff(folder: Path) -> Target:
         path.write_bytes(data)
         genome = load_genome(None if b"\n>" in data else reference, path, 1)
         assert genome is not None
-        places = genome.place([_GENOME[5:40], _GENOME[80:]], 1)
+        places = genome.place([_GENOME[5:40], _GENOME[80:]])
         places.series()
         places.regions()
 

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import kmerit
-from kmerit.genes._gff import Gene
 from kmerit.genes._nearest import nearest_genes
+from kmerit.genes.gene import Gene
 from kmerit.genes.genome import load_genome
 from support import random_dna, reverse_complement, shared
 
@@ -86,7 +86,7 @@ def test_positions_over_several_references():
     absent = random_dna(random.Random(3), 31)
     words = [reverse_complement(changed), CHROMOSOME[2810:2850], PLASMID[:31], absent]
     frame = kmerit.annotate(words, reference=["ref.fa", "plasmid.fa.gz"], gff="ref.gff")
-    assert frame.drop("feature", "product").rows() == [
+    assert frame.drop("feature", "product", "change", "change_in", "consequence").rows() == [
         ("chr", 101, 131, "-", 1, "abcA", -385),
         ("chr", 2811, 2850, "+", 2, "T2", -830),
         ("p", 1, 31, "+", 1, None, None),
@@ -101,7 +101,7 @@ def test_a_frame_keeps_its_rows_and_columns():
     assert once["gene"].to_list() == [None, "abcA"]
     assert kmerit.annotate(once, "ref.fa", "ref.gff").equals(once)
     assert kmerit.annotate(ranking.clear(), "ref.fa", "ref.gff").schema == once.schema
-    assert kmerit.annotate(ranking, "ref.fa").columns == once.columns[:-3]
+    assert kmerit.annotate(ranking, "ref.fa").columns == once.columns[:-6]
 
 
 @pytest.mark.parametrize("reference", [None, "ref.gff", "ref.fa"])
