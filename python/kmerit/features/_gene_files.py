@@ -17,7 +17,7 @@ _TEXT = ("gene", "product", "contig", "change", "consequence", "known")
 
 
 def write_by_gene(frame: pl.DataFrame, places: Places, path: PathLike) -> None:
-    """A row per label and gene, by its best hit. A hit off the reference counts as its known gene."""
+    """A row per label and gene. A hit off the reference counts towards its known gene."""
     import polars as pl
 
     groups: dict[tuple[object, object], list[int]] = {}

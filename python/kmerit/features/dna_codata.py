@@ -311,7 +311,10 @@ def _facts(table: Table, name: str, kind: str) -> pl.Series:
         )
     # A few words among numbers, such as "<0.001", are a fault to report and not groups.
     if kind == "groups" or (not kind and not table.is_numeric(name)):
-        return pl.Series(table.groups(name).cells(), dtype=pl.String)
+        groups = table.groups(name).cells()
+        # A group is shown in one of the spellings that the user typed.
+        typed = dict(sorted({(g, c) for g, c in zip(groups, cells, strict=True) if g and c}))
+        return pl.Series([group and typed[group] for group in groups], dtype=pl.String)
     return pl.Series(table.numbers(name), nan_to_null=True)
 
 

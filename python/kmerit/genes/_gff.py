@@ -69,7 +69,7 @@ def _add_row(found: Annotation, line: str, number: int) -> None:
     if not 0 <= start < end or strand not in ("+", "-", ".", "?"):
         raise InputError(
             f"{found.place}, line {number}: start {first}, end {last} and strand {quoted(strand)} "
-            "do not make a place. Count from 1, put the smaller first, and give + or - as the strand."
+            "do not make a place. Count from 1, put the smaller first, and give + or - as strand."
         )
     if cell.startswith('"') and cell.endswith('"'):  # as a spreadsheet saves it
         cell = cell[1:-1].replace('""', '"')

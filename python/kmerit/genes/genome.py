@@ -147,7 +147,7 @@ class Genome:
         return list(map(row, found.tolist(), genes.tolist(), distances.tolist())), genes
 
     def _locate(self, features: Sequence[str]) -> Integers:
-        """A match in an annotated file wins over a better one elsewhere, which would have no name."""
+        """A match in an annotated file wins over a better one, which would have no name."""
         found = self.core.place(features, self._threads)
         if self._rest:
             more = self._unannotated.place(features, self._threads)

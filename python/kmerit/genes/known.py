@@ -12,11 +12,8 @@ from kmerit.genes.genome import Genome
 from kmerit.genes.places import Change
 from kmerit.samples import is_missing, read_table
 
-_RESIDUES = (
-    "ALA A ARG R ASN N ASP D CYS C GLN Q GLU E GLY G HIS H ILE I LEU L LYS K MET M PHE F PRO P "
-    "SER S THR T TRP W TYR Y VAL V TER TER"
-).split()
-_LETTERS = dict(zip(_RESIDUES[::2], _RESIDUES[1::2], strict=True))
+_RESIDUES = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL TER"
+_LETTERS = dict(zip(_RESIDUES.split(), [*"ARNDCQEGHILKMFPSTWYV", "TER"], strict=True))
 _THREE_LETTERS = re.compile(rf"({'|'.join(_LETTERS)})(\d+)({'|'.join(_LETTERS)})?(DEL|FS.*|=|)")
 _BASE_CHANGE = re.compile(r"(?:[NR]\.|C\.(?=-)|)(-?\d+)([ACGTU])>([ACGTU])")
 _SPELLING = re.compile(r"DEL|[A-Z]+[-+]?\d[-+\d]*(_[A-Z]+[-+]?\d[-+\d]*)?[A-Z][A-Z\d]*")
@@ -59,7 +56,7 @@ class KnownChanges:
         absent = [gene for gene in dict.fromkeys(genes) if gene.casefold() not in annotated]
         if len(absent) == len(set(genes)):
             raise InputError(
-                f"{table.place}: the reference has none of its genes ({some(absent) or 'no rows'}). "
+                f"{table.place}: the reference has none of its genes ({some(absent) or 'none'}). "
                 f"Name them as it does: {some(filter(None, (g.name for g in genome.numbered)))}."
             )
         if absent:
