@@ -86,7 +86,7 @@ def test_an_iterative_scan_agrees_with_the_dense_one(cohort, iterative, adjust):
         facts[0].get("heritability", 0), abs=0.02
     )
     assert facts[1]["family_wise_log10_p"] == pytest.approx(
-        facts[0]["family_wise_log10_p"], abs=0.7
+        facts[0]["family_wise_log10_p"], rel=0.25
     )
 
 

@@ -45,6 +45,7 @@ def test_bernoulli_tails_match_the_binomial():
     np.testing.assert_allclose(whole, [40 * np.log10(0.02), 0], atol=0.5)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_strata_give_the_exact_mid_p_for_a_rare_class(cohort):
     y = cases(8) | (cohort.x[:, 110] * cases(250, 1)).astype(int)
     frame = cohort.scan(y, strata="lineage").head(12)

@@ -120,7 +120,8 @@ def bernoulli_tails(weights: Floats, chances: Floats, scores: Floats) -> Floats:
 def _bernoulli_deviates(weights: Floats, mu: Floats, z: Floats) -> Floats:
     """The upper tail of sums of variance 1, as `deviates` in the core finds it for residuals."""
     log_odds, mean = np.log(mu / (1 - mu)), (weights * mu).sum(axis=0)
-    z = np.minimum(z, 0.9999 * (np.maximum(weights, 0).sum(axis=0) - mean))
+    largest = np.maximum(weights, 0).sum(axis=0) - mean
+    is_possible, z = z < 1.0001 * largest, np.minimum(z, 0.9999 * largest)
     t, low, high = z, np.zeros_like(z), np.full_like(z, np.inf)
     for _ in range(100):
         tilted = expit(log_odds + weights * t)
@@ -134,4 +135,4 @@ def _bernoulli_deviates(weights: Floats, mu: Floats, z: Floats) -> Floats:
     value = np.logaddexp(np.log1p(-mu), np.log(mu) + weights * t).sum(axis=0) - t * mean
     r = np.sqrt(np.maximum(2 * (t * z - value), 1e-12))
     v = np.maximum(t * np.sqrt(bend), 1 / math.sqrt(2 * math.pi))
-    return np.asarray(np.maximum(r + np.log(v / r) / r, 0))
+    return np.where(is_possible, np.maximum(r + np.log(v / r) / r, 0), np.inf)
