@@ -24,7 +24,7 @@ MOST_COMPARED = 5000
 
 
 def clades(n: int, count: int, rng: np.random.Generator) -> Bits:
-    """Each pattern arose in a few clades of one random tree, and a few samples differ from theirs."""
+    """Each pattern arose in a few clades of one random tree, and a few samples are exceptions."""
     found, rows = [(0, n)], []
     for start, end in found:
         if end - start > n // 400:
@@ -56,8 +56,9 @@ def main() -> None:
         test = design.fit(lambda: parts, Priors(min_frequency=kinship.COMMON, threads=THREADS))
         columns, _ = test.adjustment.apply(parts.patterns, np.arange(count, dtype="u4"), THREADS)
         found[path] = log10_p = columns["adjusted_log10_p"]
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         print(
-            f"{path}: {time.perf_counter() - wall:.0f} s wall, {time.process_time() - cpu:.0f} s CPU,",
+            f"{path}: {wall:.0f} s wall, {cpu:.0f} s CPU,",
             f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB so far,",
             f"h = {test.facts['heritability']:.3f}, causes at {log10_p[:3].round(1)}",
             flush=True,

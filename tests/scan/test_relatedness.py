@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from lineages import Lineages
 
 import kmerit
 from kmerit import _core
 from kmerit._bits import pack, unpack
 from kmerit.association.relatedness import relatedness
 from kmerit.index import kinship
+from lineages import Lineages
 
 N = 700
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from lineages import Lineages
 from scipy import stats
 
 from kmerit.association import tails
+from lineages import Lineages
 
 
 @pytest.fixture(scope="module")

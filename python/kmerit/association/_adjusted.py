@@ -18,6 +18,7 @@ from kmerit.association import censored
 from kmerit.association._shuffles import BLOCK
 from kmerit.association.tails import corrected, smallest
 from kmerit.resources.blas import one_thread
+from kmerit.resources.running import counted
 
 # Numbers in memory at once for a batch of patterns, in any one array.
 _CELLS = 1 << 19
@@ -104,7 +105,7 @@ class ScoreTest(ABC):
     def batches(self, patterns: _core.Patterns, ids: Ids, threads: int) -> Iterator[_core.Patterns]:
         """At least one."""
         width = max(self.width, len(self.samples) // 64, BLOCK if self.permutations else 16)
-        for some in np.array_split(ids, len(ids) * width // _CELLS + 1):
+        for some in counted(np.array_split(ids, len(ids) * width // _CELLS + 1), "Testing"):
             yield patterns.select(some, self.samples.astype(np.uint32), threads)
 
     def apply(self, patterns: _core.Patterns, ids: Ids, threads: int) -> tuple[Columns, Floats]:

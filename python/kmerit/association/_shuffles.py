@@ -9,6 +9,7 @@ from kmerit import _core
 from kmerit._bits import Bits, Columns, Floats, Ids, Indices, pack
 from kmerit.association.classes import ClassScore
 from kmerit.association.quantities import QuantityScore
+from kmerit.resources.running import counted
 
 BLOCK = 128
 """The most permutations that are held at once."""
@@ -30,7 +31,7 @@ class Shuffles:
         ends = np.cumsum(np.bincount(self.strata))[:-1]
         groups = np.split(np.argsort(self.strata, kind="stable"), ends)
         step = max(1, min(BLOCK, _CELLS // n))
-        for start in range(0, self.count, step):
+        for start in counted(range(0, self.count, step), "Permuting"):
             orders = np.tile(np.arange(n), (min(step, self.count - start), 1))
             for members in groups:
                 orders[:, members] = rng.permuted(orders[:, members], axis=1)

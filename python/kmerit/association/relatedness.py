@@ -18,6 +18,7 @@ from kmerit.association._spectral import (
 from kmerit.index import kinship
 from kmerit.index.parts import Parts
 from kmerit.resources.blas import one_thread
+from kmerit.resources.running import progress
 
 __all__ = ["Dense", "Relatedness", "Rotated", "check_size", "relatedness"]
 
@@ -49,12 +50,14 @@ class Dense(Relatedness):
         self.size, self._budget = source.size, source.parts.resources.budget
         self.matrix = source.matrix()
         self.matrix /= self.matrix.diagonal().mean() or 1.0
+        self._components: dict[int, tuple[Floats, Floats]] = {}
 
     @cached_property
     def decomposition(self) -> tuple[Floats, Floats]:
         """All the eigenvalues and eigenvectors."""
         self._budget.require(4 * self.matrix.nbytes, "The mixed model", "use --strata")
-        values, vectors = interruptibly(np.linalg.eigh, self.matrix)
+        with progress("Decomposing kinship"):
+            values, vectors = interruptibly(np.linalg.eigh, self.matrix)
         return np.maximum(values, 0), vectors
 
     def rotate(self, columns: Floats, h: float = USUAL_HERITABILITY) -> Rotated:
@@ -67,12 +70,14 @@ class Dense(Relatedness):
     def components(self, count: int) -> tuple[Floats, Floats]:
         if self.size <= _MAX_WHOLE or count > self.size // 20 or not self.matrix.diagonal().any():
             return leading(*self.decomposition, count)
-        from scipy.sparse.linalg import eigsh
+        if count not in self._components:
+            from scipy.sparse.linalg import eigsh
 
-        start = np.random.default_rng(0).standard_normal(self.size)
-        with one_thread():
-            values, vectors = eigsh(self.matrix, count, v0=start)
-        return leading(values, vectors, count)
+            start = np.random.default_rng(0).standard_normal(self.size)
+            with one_thread():
+                values, vectors = eigsh(self.matrix, count, v0=start)
+            self._components[count] = leading(values, vectors, count)
+        return self._components[count]
 
     def diagonal(self, h: float) -> Floats:
         values, vectors = self.decomposition

@@ -12,6 +12,7 @@ from kmerit import _core
 from kmerit._bits import Floats, Ids, Indices, Mask, is_frequent, pack
 from kmerit._errors import InputError
 from kmerit.index.parts import Parts
+from kmerit.resources.running import progress
 
 COMMON = 0.01
 MAX_DENSE = 20_000
@@ -22,18 +23,15 @@ _EXACT_BITS = 52
 _PATTERNS_AT_ONCE = 1 << 15
 
 
-def check_kinship_size(n_samples: int) -> None:
-    if n_samples > MAX_DENSE:
-        raise InputError(
-            f"A kinship matrix holds at most {MAX_DENSE:,} samples, and there are "
-            f"{n_samples:,}. Index fewer samples."
-        )
-
-
 def kinship(parts: Parts, analysed: Mask, threads: int, min_frequency: float = COMMON) -> Floats:
     """The matrix of the `analysed` samples, in the index's order."""
-    check_kinship_size(int(np.count_nonzero(analysed)))
-    return Kinship(parts, np.flatnonzero(analysed), threads, min_frequency).matrix()
+    samples = np.flatnonzero(analysed)
+    if len(samples) > MAX_DENSE:
+        raise InputError(
+            f"A kinship matrix holds at most {MAX_DENSE:,} samples, and there are "
+            f"{len(samples):,}. Index fewer samples."
+        )
+    return Kinship(parts, samples, threads, min_frequency).matrix()
 
 
 class Kinship:
@@ -57,10 +55,11 @@ class Kinship:
         need = copies * 8 * n * n + parts.scan_bytes()
         parts.resources.budget.require(need, f"The kinship matrix of {n:,} samples", "use --strata")
         grams = parts.map(partial(self._common.gram, samples))
-        gram = next(grams)
-        for more in grams:
-            gram += more
-            del more
+        with progress("Summing kinship"):
+            gram = next(grams)
+            for more in grams:
+                gram += more
+                del more
         means = gram.sum(axis=1) / n
         # Row by row in place: at the largest size a second matrix would take 3 GB.
         centred, grand_mean = gram.view(np.float64), means.mean()
