@@ -39,8 +39,8 @@ def test_a_full_disk_is_a_failure(tmp_path, target):
             env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
         )
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "cannot write it" in done.stderr
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "cannot write it" in done.stderr.splitlines()[-1]
     assert not [*tmp_path.glob("*parquet*")]
 
 

@@ -105,7 +105,7 @@ def write_parquet(pieces: Iterable[pl.DataFrame], path: PathLike) -> None:
                     piece.write_parquet(paths[-1], compression="lz4")
                 pl.scan_parquet(paths, glob=False).sink_parquet(file)
         except pl.exceptions.ComputeError as error:  # Polars' name for a failed write.
-            raise OSError(str(error)) from error
+            raise OSError(str(error).rpartition("error: ")[2]) from error
 
 
 def write_fasta(frame: pl.DataFrame, path: PathLike) -> None:

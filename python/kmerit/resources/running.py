@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeVar
 
+from kmerit import _core
 from kmerit._options import checked
 from kmerit.resources._board import Board
 from kmerit.resources._displays import notebook, terminal
@@ -23,14 +24,8 @@ T = TypeVar("T")
 
 
 def thread_count(threads: int | None) -> int:
-    """Resolve the ``threads`` option. None is the CPUs allotted to this process."""
-    if threads is None:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
-    return checked("threads", threads)
+    """Resolve the ``threads`` option. None is the CPUs that affinity and any cgroup quota allow."""
+    return _core.available_cpus() if threads is None else checked("threads", threads)
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from kmerit.files.writing import PathLike
 
@@ -32,6 +33,7 @@ _NAMED_MATE = _tokens(
     r"(?:R|read_?|pair_?|mate_?|end_?)(\d+)([PU]?)|(forward|reverse|fwd|rev|I[12])"
 )
 _BARE_MATE = re.compile(r"(?<=.)[._](?:(\d+)([PU]?)|([FR]))$", re.IGNORECASE)
+_BEFORE_CHUNK = re.compile(r"[._-](R?[12]|I[12]|L0\d\d)$", re.IGNORECASE)
 _MATES = {"forward": "1", "fwd": "1", "f": "1", "reverse": "2", "rev": "2", "r": "2"}
 _MAYBE_PART = _tokens(r"R[12]|L\d(?=[._-]R?[12])|run_?\d+|part_?\d+")
 
@@ -84,6 +86,8 @@ class ReadFile:
     ----------
     sample : str
         Without the lane, the mate and words such as ``trimmed``.
+    stem : str
+        The same with the mate, in case that is part of the sample's name.
     part : tuple of str
         The lane, the mate, and what else tells it from the other files of one copy of the reads.
     pair_name : str or None
@@ -92,25 +96,27 @@ class ReadFile:
 
     path: Path
     sample: str
+    stem: str
     part: tuple[str, str, str]
     pair_name: str | None
 
     @classmethod
-    def of(cls, path: Path) -> "ReadFile":
+    def of(cls, path: Path, paired: Container[str] = ()) -> Self:
+        """A name among the `paired` samples is their unpaired reads, whatever it ends in."""
         whole = sample_name(path)
-        left_over = "".join(_LEFT_OVER.findall(whole))
         name = _LEFT_OVER.sub("", _STEP.sub("", whole))
-        chunk = _CHUNK.search(name) if _NAMED_MATE.search(name) or name.endswith("_001") else None
-        name = name[: chunk.start()] if chunk else name
-        mate, kind = "", ""
-        if found := [*_NAMED_MATE.finditer(name)] or [*_BARE_MATE.finditer(name)]:
+        rest = "".join(_LEFT_OVER.findall(whole))
+        if (chunk := _CHUNK.search(name)) and _BEFORE_CHUNK.search(name[: chunk.start()]):
+            name, rest = name[: chunk.start()], rest + chunk[0]
+        lane, stem, mate = "".join(_LANE.findall(name)), _LANE.sub("", name), ""
+        found = [*_NAMED_MATE.finditer(name)] or [*_BARE_MATE.finditer(name)]
+        if found and name not in paired:
             number, kind, word = found[-1].groups("")
-            mate = number or _MATES.get(word.lower(), word.upper())
+            mate, rest = number or _MATES.get(word.lower(), word.upper()), rest + kind.upper()
             name = name[: found[-1].start()] + name[found[-1].end() :]
-        lane = "".join(_LANE.findall(name))
-        rest = f"{left_over}{'U' * (kind.upper() == 'U')}{chunk[0] if chunk else ''}"
         ending = re.fullmatch(r"(.+)[._]R?[12](_001)?", whole, re.IGNORECASE)
-        return cls(path, _LANE.sub("", name), (lane, mate, rest), ending and ending[1])
+        part = lane, mate, rest.removesuffix("P")
+        return cls(path, _LANE.sub("", name), stem, part, ending[1] if ending else None)
 
     @property
     def is_barcode(self) -> bool:
@@ -119,9 +125,9 @@ class ReadFile:
 
 def read_sets(files: Iterable[Path]) -> dict[str, list[ReadFile]]:
     """The FASTQ files that are several to a sample, by its name."""
-    found = defaultdict(list)
-    for file in map(ReadFile.of, filter(is_reads, files)):
-        found[file.sample].append(file)
+    reads = [path for path in files if is_reads(path)]
+    paired = {file.sample for file in map(ReadFile.of, reads) if file.part[1] == "2"}
+    found = _by(lambda file: file.sample, (ReadFile.of(path, paired) for path in reads))
     groups = {name: each for sample, group in found.items() for name, each in _sets(sample, group)}
     if not any(len({file.part[0] for file in group}) > 1 for group in groups.values()):
         named = {_pair_name(group) or name: group for name, group in groups.items()}
@@ -136,17 +142,23 @@ def read_sets(files: Iterable[Path]) -> dict[str, list[ReadFile]]:
 
 def _sets(sample: str, group: list[ReadFile]) -> Iterable[tuple[str, list[ReadFile]]]:
     """Numbers that go too high for mates or lanes tell samples apart."""
-    mates = {file.part[1] for file in group if not file.is_barcode} - {""}
-    if any(int(re.sub(r"\D", "", file.part[0][-3:]) or 0) > _LANES for file in group):
-        by_lane = defaultdict(list)
-        for file in group:
-            by_lane[file.part[0]].append(file)
-        if len(by_lane) > 1:
-            for lane, own in by_lane.items():
-                yield from _sets(sample + lane, own)
-            return
-    if len(group) > 1 and (mates == {"1", "2"} or len(mates) < 2):
+    lanes = _by(lambda file: file.part[0], group)
+    mates = {file.part[1] for file in group if not file.is_barcode}
+    if len(lanes) > 1 and any(int(re.sub(r"\D", "", lane) or 0) > _LANES for lane in lanes):
+        for lane, own in lanes.items():
+            yield from _sets(sample + lane, own)
+    elif len(mates) > 1 and mates - {""} != {"1", "2"}:
+        by_stem = _by(lambda file: file.stem, group)
+        yield from ((stem, own) for stem, own in by_stem.items() if len(own) > 1)
+    elif len(group) > 1 and mates:
         yield sample, group
+
+
+def _by(key: Callable[[ReadFile], str], files: Iterable[ReadFile]) -> dict[str, list[ReadFile]]:
+    groups = defaultdict(list)
+    for file in files:
+        groups[key(file)].append(file)
+    return groups
 
 
 def _pair_name(group: list[ReadFile]) -> str | None:

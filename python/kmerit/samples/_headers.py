@@ -14,6 +14,7 @@ _THING = "isolate|strain|genome|assembly|accession|run|biosample|specimen|indivi
 _TAG = "ids?|names?|no|number|code|identifier|accession"
 # These are compared with a header's letters alone. PLINK's IID follows the family's FID.
 _ALIASES = {"sample": (re.compile(r"samples?"), re.compile(r"sampleid"), re.compile(r"samplename"))}
+_NO_LETTER = re.compile(r"[\W_]")
 _SAMPLE = re.compile(rf"({_THING}|sample)s?({_TAG})?|ids?|names?|iid")
 _SAMPLE_ELSEWHERE = re.compile(rf"({_THING}|sample)id|iid")
 
@@ -21,7 +22,7 @@ _SAMPLE_ELSEWHERE = re.compile(rf"({_THING}|sample)id|iid")
 def key_position(headers: Sequence[str], keys: Sequence[str]) -> int | None:
     """Which of these columns names the rows. Each of `keys` is tried in turn."""
     folded = [fold(header) for header in headers]
-    letters = [re.sub(r"[\W_]", "", header) for header in folded]
+    letters = [_NO_LETTER.sub("", header) for header in folded]
     for key in map(fold, keys):
         if key in folded:
             return folded.index(key)
@@ -40,10 +41,10 @@ def key_position(headers: Sequence[str], keys: Sequence[str]) -> int | None:
 def header_row(rows: Sequence[Row], keys: Sequence[str], *, strict: bool = False) -> Row | None:
     """The header among filled rows. Unless `strict`, that of R's row names will do."""
     top = rows[:HEADER_SEARCH]
-    named = [row for row in top if key_position(_from_first_filled(row[1]), keys) is not None]
-    if named:
-        # A title can hold the key too, but is narrower than the header.
-        return max(named, key=filled)
+    # A title can hold the key too, but is narrower than the header.
+    for row in sorted(top, key=filled, reverse=True):
+        if key_position(_from_first_filled(row[1]), keys) is not None:
+            return row
     # R and pandas leave the header of the row names empty, or R leaves it out.
     if len(top) > 1 and len(top[0][1]) > 1 and not top[0][1][0] and top[1][1][0]:
         return top[0]

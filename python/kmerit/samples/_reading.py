@@ -106,15 +106,18 @@ def find_delimiter(text: str, keys: Sequence[str], *, strict: bool = True) -> st
     """The delimiter that gives the widest header, or None if none gives a header."""
     best, widest = None, 0
     for delimiter in "\t,;| ":
+        if widest and (delimiter not in text or (delimiter == " " and widest > 1)):
+            continue
         rows: list[Row] = []
         with suppress(InputError):  # The full reading reports it, if this is the delimiter.
             rows.extend(islice(_split(text, delimiter, ""), HEADER_SEARCH))
+        if max(map(filled, rows), default=0) < widest:
+            continue
         if header := header_row(rows, keys, strict=strict):
             body = rows[rows.index(header) + 1 :]
             width = filled(header) + lacks_row_names(header, body, keys)
             # Titles and names hold spaces too, so spaces must make a perfect grid.
-            uneven = sum(filled(row) != width for row in body)
-            if delimiter == " " and (widest > 1 or uneven):
+            if delimiter == " " and any(filled(row) != width for row in body):
                 continue
             if width > widest:
                 best, widest = delimiter, width
