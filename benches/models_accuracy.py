@@ -138,14 +138,18 @@ def gene_lists(draws=5, trained=60):
         for kind in ("no", *lists):
             problem, results = problems.get(kind, problems["known"]), []
             for draw in range(draws):
-                rows = np.random.default_rng(draw).permutation(np.flatnonzero(problem.labelled))
+                rows = np.random.default_rng(draw).permutation(
+                    np.flatnonzero(problem.phenotype.analysed)
+                )
                 train, test = rows[:trained], rows[trained:]
                 mask = np.isin(np.arange(len(causal)), train)
-                fitted = fit("ridge", problem.task(mask, problem.units, codata=kind != "no"))
-                agrees = fitted.values(train) == causal[train]
+                fitted, _ = fit("ridge", problem.task(mask, problem.units, codata=kind != "no"))
+                agrees = fitted.features.present(train) == causal[train]
                 rank = 1 + np.argmax(agrees.all(axis=0) | ~agrees.any(axis=0))
-                scores = fitted.rule.log_odds(fitted.values(test), np.empty((len(test), 0)), 0)
-                results.append((rank, roc_auc_score(problem.classes.in_a[test], scores)))
+                scores = fitted.rule.score(
+                    fitted.features.present(test), np.empty((len(test), 0)), 0
+                )
+                results.append((rank, roc_auc_score(problem.phenotype.in_a[test], scores)))
             ranks, aurocs = np.array(results).T
             print(
                 f"{label}, {kind} list: causal rank {ranks.mean():.1f} (median "

@@ -42,7 +42,7 @@ def test_damage_is_refused_or_harmless(tmp_path):
 
 def test_a_newer_format_is_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "m.kmm", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "kmerit-model", "version": 2}))
+        archive.writestr("model.json", json.dumps({"format": "kmerit-model", "version": 3}))
     done = cli("predict", tmp_path / "m.kmm", STORED / "new.fa")
     assert done.returncode == 1 and "newer" in done.stderr and "Traceback" not in done.stderr
 

@@ -36,8 +36,8 @@ def _thresholds(name: str, given: Any) -> tuple[float, float]:
 class FitOptions(Group):
     method: Names = option(
         None,
-        "The sequential log-odds classifier (the default), group ridge, the group elastic net, or "
-        "the co-data forest.",
+        "A short sum of features (the default), group ridge, the group elastic net, or the co-data "
+        "forest.",
         check=_methods,
         choices=METHODS,
         repeatable=True,

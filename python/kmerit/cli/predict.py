@@ -15,7 +15,7 @@ from kmerit.cli._options import options
 @click.argument("sequences", nargs=-1)
 @options(PREDICT, "output quiet")
 def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
-    """Classify new samples with a trained model.
+    """Predict new samples with a trained model.
 
     \b
     kmerit predict model.kmm isolate1.fa isolate2.fq.gz

@@ -17,7 +17,7 @@ _SHOWN_FEATURES = 30
 @click.option("-o", "--output", metavar="MODEL.kmm", required=True, help="Save the model here.")
 @options(TRAIN, "quiet")
 def command(inputs: tuple[str, ...], **given: Any) -> None:
-    """Fit a classifier and save it.
+    """Fit a model of two classes, categories or a quantity, and save it.
 
     \b
     kmerit train A.fa B.fa --method ridge -o model.kmm

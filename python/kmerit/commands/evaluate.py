@@ -10,7 +10,7 @@ from kmerit._options.checks import names
 from kmerit._options.commands import EVALUATE
 from kmerit.files.results import check_targets, deliver_table, frame
 from kmerit.files.summary import deliver
-from kmerit.models.metrics import measure
+from kmerit.models.metrics import results as measures
 from kmerit.models.model import Model, load
 from kmerit.models.problem import Problem
 from kmerit.models.trials import cross_validate, held_out, validate
@@ -24,7 +24,7 @@ def evaluate(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFrame:
 
     Each method gives a row, or with co-data a row with it and a row without. An option applies to
     the methods that take it. `predictions` has ``method``, ``codata``, ``sample``, ``fold``,
-    ``label``, ``positive``, ``log_odds``, ``probability``, ``prediction`` and ``features_used``.
+    ``label``, and the columns of `Model.predict` that tell the prediction.
 
     Parameters
     ----------
@@ -34,10 +34,12 @@ def evaluate(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFrame:
     Returns
     -------
     polars.DataFrame
-        ``method``, ``codata``, then over all predictions together: ``auroc`` with its 95%
-        interval ``auroc_low`` to ``auroc_high``, ``auprc``, ``log_loss``, ``brier``,
-        ``sensitivity``, ``specificity``, ``ppv`` and ``npv``. ``n_features`` is the mean size of
-        the folds' models.
+        ``method``, ``codata``, then measures over all predictions together. For two classes:
+        ``auroc`` with its 95% interval ``auroc_low`` to ``auroc_high``, ``auprc``, ``log_loss``,
+        ``brier``, ``sensitivity``, ``specificity``, ``ppv`` and ``npv``. For a quantity:
+        ``pearson``, ``spearman``, ``rmse``, ``coverage`` and, on a dilution series,
+        ``within_one``. For categories: ``accuracy``, ``balanced_accuracy`` and ``log_loss``.
+        ``n_features`` is the mean size of the folds' models.
 
     Raises
     ------
@@ -52,15 +54,16 @@ def evaluate(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFrame:
     if (model := options.model) is None:
         methods = names(options.method) or ["bayes"]
         problem = Problem(a, b, methods, options)
+        if not problem.has_codata or methods == ["bayes"]:
+            options.refuse("REFERENCE", "has no effect here without co-data")
         trial = cross_validate(problem, methods, options.folds, options.groups)
     elif options.method or options.folds is not None or options.groups is not None:
         raise InputError("--model is tested as it is. Leave out --method, --folds and --groups.")
     else:
         trial = validate(model if isinstance(model, Model) else load(model), a, b, options)
-    is_a = trial.classes.in_a[trial.classes.in_a | trial.classes.in_b]
     results = [
         {"method": row.method, "codata": row.codata}
-        | measure(row.log_odds, is_a)
+        | measures(trial.phenotype, row.columns)
         | {"n_features": row.n_features}
         for row in trial.rows
     ]

@@ -6,6 +6,7 @@ from kmerit._errors import InputError
 from kmerit._options import Options
 from kmerit._options.checks import names
 from kmerit._options.commands import TRAIN
+from kmerit.features.naming import Namer
 from kmerit.files.output import check_files
 from kmerit.files.summary import deliver
 from kmerit.files.writing import PathLike
@@ -18,10 +19,11 @@ from kmerit.models.training import train_model
 def train(
     a: Any = None, b: Any = None, *, output: PathLike | None = None, options: Options
 ) -> Model:
-    """Fit a classifier to two classes of samples.
+    """Fit a model of two classes, of several categories or of a quantity.
 
     The default family of features is ``exact``. Short sequences also get ``gapped``, and
-    ``anchored`` if they have one length, unless `k` is given.
+    with `stranded` also ``anchored`` if they have one length, unless `k` is given. With a
+    `reference`, the model's ``features`` have their genes and changes.
 
     Parameters
     ----------
@@ -48,7 +50,7 @@ def train(
     if others:
         raise InputError("A model has one --method. Run the command once for each.")
     problem = Problem(a, b, [method], options)
-    model, fitted = train_model(problem, method)
+    model, fitted = train_model(problem, method, Namer.of(options))
     if output is not None:
         model.save(output)
     if options.report is not None:

@@ -6,8 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Floats, Indices, blocks, pack, unpack, worthwhile
+from kmerit._bits import Bits, Floats, Indices, pack, unpack, worthwhile
 from kmerit.codata.solvers import Design, centre_gram
+from kmerit.screening.pool import take_bits
 
 _MAX_POPCOUNT_WEIGHTS = 32
 _LISTED_DENSITY = 0.15
@@ -19,10 +20,7 @@ class BitDesign(Design):
     def __init__(
         self, bits: Bits, samples: Indices, threads: int, scales: Floats | None = None
     ) -> None:
-        n, width = len(samples), 64 * bits.shape[1]
-        self._bits = np.empty((len(bits), -(-n // 64)), dtype=np.uint64)
-        for block in blocks(len(bits), width):
-            self._bits[block] = pack(unpack(bits[block], width).take(samples, axis=1))
+        n, self._bits = len(samples), take_bits(bits, samples)
         self._threads = threads
         mean = np.bitwise_count(self._bits).sum(axis=1) / n
         super().__init__(n, mean, mean * (1 - mean) * n / (n - 1), standardize=False)

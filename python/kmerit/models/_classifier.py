@@ -1,20 +1,25 @@
 """The log-odds classifier as a scikit-learn estimator."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from kmerit import _core
 from kmerit._bits import Floats, Indices, Mask, blocks, expit, pack
 from kmerit._errors import InputError
 from kmerit._options.models import StopAt
-from kmerit.codata.solvers import check_classes, check_features
+from kmerit.codata.solvers import check_features
 from kmerit.models import _sequential
+from kmerit.models._targets import read_classes
 from kmerit.models.settings import Settings, decision, job_threads
+from kmerit.samples import Classes
 from kmerit.screening.pool import Pool
 from kmerit.screening.settings import Screening
 
@@ -22,7 +27,9 @@ from kmerit.screening.settings import Screening
 class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Adds the log odds of binary features, one after another, to the prior's.
 
-    X is any matrix of 0 and 1, dense or sparse. Class A is ``classes_[1]``.
+    X is any matrix of 0 and 1, dense or sparse. Class A is ``classes_[1]``. With more than two
+    classes, each is set against the rest by a classifier of its own in ``estimators_``, and their
+    probabilities are scaled to sum to 1. `prevalence` and `stop_at` are for two classes.
 
     Parameters
     ----------
@@ -40,12 +47,14 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         of an earlier screen, set `causal_prior` to that screen's.
     n_jobs : int, optional
         Threads. None and −1 are all the CPUs allotted. Results do not depend on it.
-    random_state : int, default=0
+    random_state : int, RandomState or None, default=0
         Seeds the folds that decide on weak features.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (n_classes,)
+    estimators_ : list of LogOddsClassifier
+        With more than two classes only. They then hold the attributes below.
     selected_ : ndarray of int
         The columns in use, in order.
     if_present_, if_absent_ : ndarray
@@ -70,7 +79,7 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sought: float = 10,
         causal_prior: float | None = None,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: Any = 0,
     ) -> None:
         self.select = select
         self.plain_sum = plain_sum
@@ -85,14 +94,15 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the features and their log odds."""
         threads = job_threads(self.n_jobs)
+        seed = self.random_state
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
         settings = Settings(
-            select=self.select, plain_sum=self.plain_sum, seed=self.random_state, threads=threads
+            select=self.select, plain_sum=self.plain_sum, seed=int(seed), threads=threads
         )
         screening = Screening(
             class_prior=self.class_prior,
@@ -103,29 +113,44 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         decision(self.prevalence, self.stop_at)
         X = self._checked(X, reset=True)
         n, p = X.shape
-        self.classes_, codes = check_classes(y, n)
+        for name in ("estimators_", "selected_", "if_present_", "if_absent_", "p_causal_"):
+            vars(self).pop(name, None)
+        self.classes_, codes = read_classes(y, n)
+        if len(self.classes_) > 2:
+            if self.prevalence is not None or self.stop_at is not None:
+                raise InputError("prevalence and stop_at are for two classes. Leave them out.")
+            self.estimators_ = [clone(self).fit(X, codes == c) for c in range(len(self.classes_))]
+            return self
         rows = np.vstack([pack(_present(X[:, block]).T) for block in blocks(p, 8 * n)])
-        pool = Pool([_core.Patterns.from_rows(rows, n)], codes == 1, codes == 0, screening)
-        self._rule, self.selected_ = _sequential.fit(pool, np.arange(n), settings)
+        order = _by_content(X, codes)
+        classes = Classes(None, "A", "B", codes == 1, codes == 0, 0)
+        pool = Pool([_core.Patterns.from_rows(rows, n)], classes, screening, order)
+        self._rule, self.selected_ = _sequential.fit(pool, np.argsort(order), settings)
         self._frequency = float(codes.mean())
         self.if_present_, self.if_absent_ = self._rule.present, self._rule.absent
         self.p_causal_ = self._rule.p_causal
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log odds of ``classes_[1]`` for each row of X."""
+        """The log odds of ``classes_[1]`` for each row of X; or, of more classes, a column each."""
+        if hasattr(self, "estimators_"):
+            X = self._checked(X, reset=False)
+            return np.column_stack([each.decision_function(X) for each in self.estimators_])
         _, totals, used = self._walk(X)
         return totals[np.arange(len(used)), used]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of ``classes_``, with shape (n_samples, 2)."""
+        """The probability of each of ``classes_``, with shape (n_samples, n_classes)."""
         log_odds = self.decision_function(X)
+        if log_odds.ndim == 2:
+            return np.asarray(softmax(-np.logaddexp(0, -log_odds), axis=1))
         return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The more probable class of each row of X."""
-        positive = self.decision_function(X) > 0
-        return np.asarray(self.classes_[positive.astype(np.intp)])
+        """The most probable class of each row of X."""
+        log_odds = self.decision_function(X)
+        best = log_odds.argmax(axis=1) if log_odds.ndim == 2 else (log_odds > 0).astype(np.intp)
+        return np.asarray(self.classes_[best])
 
     def features_used(self, X: Any) -> Indices:
         """How many of ``selected_`` each row of X needs to reach a threshold."""
@@ -137,6 +162,8 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(np.arange(terms.shape[1]) < used[:, None], terms, 0.0)
 
     def _walk(self, X: Any) -> tuple[Floats, Floats, Indices]:
+        if hasattr(self, "estimators_"):
+            raise InputError("With more than two classes, ask each of estimators_ for its steps.")
         check_is_fitted(self, "selected_")
         present = _present(self._checked(X, reset=False)[:, self.selected_])
         how = decision(self.prevalence, self.stop_at)
@@ -145,6 +172,12 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, *, reset: bool) -> Any:
         X = check_features(self, X, reset=reset)
         return X if isinstance(X, np.ndarray) else sparse.csc_array(X)
+
+
+def _by_content(X: Any, codes: Indices) -> Indices:
+    """An order of the rows that does not depend on the one they came in."""
+    weights = np.random.default_rng(0).integers(1 << 26, size=(X.shape[1], 2)).astype(np.float64)
+    return np.lexsort((*(X @ weights).T, codes))
 
 
 def _present(X: Any) -> Mask:

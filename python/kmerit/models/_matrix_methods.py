@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._errors import InputError
 from kmerit.codata.solvers import ForestMatrix, as_design
 from kmerit.models._estimators import fit_forest, linear_estimator, linear_result
-from kmerit.models._readers import Columns, Matrix
 from kmerit.models._rules import Rule
+from kmerit.models._selection import FromMatrix
 from kmerit.models.fitting import Fitted, Task
-from kmerit.samples import read_table
+from kmerit.samples import Matrix, read_table
 
 
 def fit(method: str, task: Task, matrix: Matrix) -> Fitted:
     samples = task.samples
-    values = matrix.values if len(samples) == len(matrix.values) else matrix.values[samples]
+    is_whole = np.array_equal(samples, np.arange(len(matrix.values)))
+    values = np.asarray(matrix.values if is_whole else matrix.values[samples], dtype=np.float64)
     rule: Rule
     if method == "forest":
         columns = ForestMatrix.from_array(values, matrix.features)
@@ -23,15 +23,10 @@ def fit(method: str, task: Task, matrix: Matrix) -> Fitted:
     else:
         design = as_design(values, standardize=True)
         design.names, design.covariates = matrix.features, task.covariates[samples]
-        estimator = linear_estimator(method, task, task.codata).fit(design, task.is_a)
+        estimator = linear_estimator(method, task, task.codata).fit(design, task.y)
         spreads = 1 / np.where(design.factor, design.factor, np.inf)
         rule, used, more = linear_result(estimator, spreads, task.codata is not None)
-    return Fitted(
-        rule,
-        lambda rows: matrix.values[np.ix_(rows, used)],
-        lambda: Columns.of([matrix.features[j] for j in used], values[:, used], binary=False),
-        **more,
-    )
+    return Fitted(rule, FromMatrix(matrix, samples, used), **more)
 
 
 def read_codata(source: Any) -> dict[str, Any]:
@@ -40,8 +35,6 @@ def read_codata(source: Any) -> dict[str, Any]:
     columns: dict[str, Any] = {"feature": table.column(table.key)}
     for name in table.headers:
         if name != table.key:
-            try:
-                columns[name] = table.numbers(name)
-            except InputError:
-                columns[name] = table.column(name)
+            is_numeric = table.is_numeric(name)
+            columns[name] = table.numbers(name) if is_numeric else table.groups(name).cells()
     return columns

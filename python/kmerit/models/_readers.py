@@ -7,7 +7,7 @@ label. Their fields are what a model file stores.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,8 @@ from kmerit.features import families as _families
 from kmerit.index.building import Reads
 from kmerit.index.lookup import look_up
 from kmerit.index.parts import Parts
-
-Batch = tuple[Values, Mask]
-"""Consecutive samples' values, and whether each is familiar."""
+from kmerit.models._sites import Sites
+from kmerit.samples import Matrix
 
 _FARTHER = 2
 _WIDEST_GAP = 100
@@ -30,13 +29,17 @@ _BATCH_FILES = 256
 _BATCH_RECORDS = 1 << 15
 
 
-@dataclass(frozen=True, eq=False)
-class Matrix:
-    """Numeric features of named samples."""
+class Batch(NamedTuple):
+    """Consecutive samples' values, and for each what `Sites` and the reader make of it."""
 
-    samples: list[str]
-    features: list[str]
-    values: Floats
+    values: Values
+    familiar: Mask
+    uncalled: Indices
+    incomplete: Mask
+
+    @classmethod
+    def whole(cls, values: Values, familiar: Mask) -> Self:
+        return cls(values, familiar, np.zeros(len(values), np.intp), np.zeros_like(familiar))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,7 @@ class Kmers:
     least_markers: int
     lengths: list[int] | None
     """The fewest and most bases of a familiar sample."""
+    sites: Sites | None = None
 
     unlike: ClassVar[str] = "they lack its common k-mers, or are of quite another length"
 
@@ -90,21 +94,34 @@ class Kmers:
         if data.index is not None:
             yield self._query(data.index, samples, data.threads)
             return
-        for batch in _batches(_sequences(data), samples, len(self) + len(self.markers)):
+        width = len(self) + sum(map(len, self.probes))
+        for batch in _batches(_sequences(data), samples, width):
             found = _core.find_features(
                 self._finders, batch, data.reads.min_quality, data.reads.min_depth, data.threads
             )
-            values, markers = np.hsplit(found.reshape(len(batch), -1), [len(self)])
-            familiar = markers.sum(axis=1) >= self.least_markers
-            yield values, familiar & _has_length(batch, self.lengths, data.threads)
+            values, probes = np.hsplit(found.reshape(len(batch), -1), [len(self)])
+            yield self._judge(values, probes, _has_length(batch, self.lengths, data.threads))
+
+    @property
+    def probes(self) -> list[list[str]]:
+        """The single k-mers that are looked for besides the features."""
+        return [self.markers, *([self.sites.kmers, self.sites.core] if self.sites else [])]
+
+    def _judge(self, values: Mask, probes: Mask, fits: Mask | bool = True) -> Batch:
+        markers, *more = np.hsplit(probes, np.cumsum([len(each) for each in self.probes])[:-1])
+        familiar = (markers.sum(axis=1) >= self.least_markers) & fits
+        if self.sites is None:
+            return Batch.whole(values, familiar)
+        called, uncalled = self.sites.call(values, more[0])
+        return Batch(called, familiar, uncalled, self.sites.incomplete(values, more[1]))
 
     @cached_property
     def _finders(self) -> list[_core.Finder]:
-        markers, count = as_text(self.markers), len(self.markers)
-        return [
-            _core.Finder(self.runs, self.owners, len(self), self.k, self.stranded),
-            _core.Finder(markers, np.arange(count, dtype=np.uint32), count, self.k, self.stranded),
+        sets = [(self.runs, self.owners, len(self))]
+        sets += [
+            (as_text(own), np.arange(len(own), dtype=np.uint32), len(own)) for own in self.probes
         ]
+        return [_core.Finder(*each, self.k, self.stranded) for each in sets]
 
     def _lines(self) -> list[str]:
         return self.runs.tobytes().decode("ascii").split()
@@ -137,8 +154,8 @@ class Kmers:
                 bounds.append(len(kmers))
             found = np.add.reduceat(holders(kmers), bounds[:-1], dtype=np.uint32)
             values[block] = 2 * found >= np.diff(bounds)[:, None]
-        markers = holders(self.markers).sum(axis=0) if self.markers else np.zeros(len(samples))
-        return values.T, markers >= self.least_markers
+        probes = [kmer for own in self.probes for kmer in own]
+        return self._judge(values.T, holders(probes).T if probes else values.T[:, :0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +187,7 @@ class Words:
                 batch, self.spellings, stranded=self.stranded, threads=data.threads
             )
             familiar = _has_length(batch, self.lengths, data.threads)
-            yield presence(bits, np.arange(len(batch))), familiar
+            yield Batch.whole(presence(bits, np.arange(len(batch))), familiar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,7 +234,7 @@ class Columns:
         values = data.matrix.values[np.ix_(samples, columns)]
         if self.binary:
             require_binary(values, self.names)
-        yield values, self.binary | (self.distances(values) <= self.farthest)
+        yield Batch.whole(values, self.binary | (self.distances(values) <= self.farthest))
 
 
 Reader = Kmers | Words | Columns
@@ -231,7 +248,7 @@ def require_binary(values: Values, names: Sequence[str]) -> None:
     if (odd := (values != 0) & (values != 1)).any():
         row, column = np.unravel_index(odd.argmax(), odd.shape)
         raise InputError(
-            f"The log-odds classifier needs features of 0 and 1, but {names[column]!r} holds "
+            f"--method bayes needs features of 0 and 1, but {names[column]!r} holds "
             f"{values[row, column]:g}. Threshold the values, or use --method ridge, enet or forest."
         )
 

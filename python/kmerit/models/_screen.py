@@ -1,5 +1,6 @@
 """The screen as a scikit-learn transformer."""
 
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,23 +13,28 @@ from kmerit import _core
 from kmerit._errors import InputError
 from kmerit._options import Options
 from kmerit._options.checks import Lengths, Names
-from kmerit.codata.solvers import check_classes
 from kmerit.files.results import frame
 from kmerit.index.building import Reads
 from kmerit.index.inputs import Inputs
 from kmerit.models._readers import Data
+from kmerit.models._selection import in_turn
 from kmerit.models._sources import dna_source, reader
+from kmerit.models._targets import read_target
+from kmerit.models.outcomes import listed
 from kmerit.models.settings import job_threads
 from kmerit.resources.options import Resources
-from kmerit.samples import Cohort, is_frame, load_unlabelled
+from kmerit.samples import Categories, Classes, Cohort, is_frame, load_unlabelled
 from kmerit.screening.settings import Screening
 
 
 class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns sequences into a sparse presence matrix of the features that best tell y's classes.
+    """Turns sequences into a sparse presence matrix of the features that best tell y.
 
     X is a list, array or column of sequences, or of paths with one sample in each file. Features
     that the same training samples have share a column.
+
+    y is two classes, several categories, or a quantity: numbers of which any has a fraction.
+    Categories each get their own best features, taken in turn.
 
     Parameters
     ----------
@@ -36,6 +42,8 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         As in `kmerit.scan`. Class A is the second of y's classes in sorted order.
     top : int, default=1000
         The most features to keep; 0 for all.
+    label_type : {"classes", "categories", "quantity"}, optional
+        What y holds. It is needed only for a quantity of whole numbers.
     n_jobs : int, optional
         Threads. None and −1 are all the CPUs allotted. Results do not depend on it.
 
@@ -51,6 +59,9 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     (['AACC'], [[1.0]])
     """
 
+    # For screens that were pickled without it.
+    label_type: str | None = None
+
     def __init__(
         self,
         k: Lengths | None = None,
@@ -63,6 +74,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sought: float = 10,
         causal_prior: float | None = None,
         n_jobs: int | None = None,
+        label_type: str | None = None,
     ) -> None:
         self.k = k
         self.features = features
@@ -73,6 +85,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.sought = sought
         self.causal_prior = causal_prior
         self.n_jobs = n_jobs
+        self.label_type = label_type
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -81,19 +94,35 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Screen the sequences X for the two classes of y."""
+        """Screen the sequences X for y."""
         top, threads = self.top, job_threads(self.n_jobs)
         options = Options(**{name: v for name, v in self.get_params().items() if name != "n_jobs"})
         screening = Screening.of(options, threads=threads)
         sequences = _sequences(X, threads)
-        in_a = check_classes(y, len(sequences))[1] == 1
+        phenotype = read_target(y, len(sequences), self.label_type)
         inputs = Inputs(Cohort(sequences, len(sequences)), None, Reads(), Resources(threads))
-        source = dna_source(inputs, np.ones_like(in_a), options, screening)
-        pool = source.pool(in_a, ~in_a, top)
-        ids = pool.best(top or None)
-        self._reader = reader(source, pool, ids)
-        counts = {"n_a": pool.n_a[ids], "n_b": pool.n_b[ids]}
-        self.features_ = frame({**self._reader.columns(), **counts, **pool.scores(ids)})
+        source = dna_source(inputs, phenotype, options, screening)
+        sides = (
+            [phenotype]
+            if not isinstance(phenotype, Categories)
+            else [phenotype.against_rest(category) for category in range(len(phenotype.names))]
+        )
+        tokens, tables = [], []
+        for side in sides:
+            assert not isinstance(side, Categories)
+            pool = source.pool(side, top)
+            ids = pool.best(top or None)
+            tokens.append(pool.tokens(ids))
+            tables.append({**pool.tally.counts(ids), **pool.scores(ids)})
+            if isinstance(side, Classes) and len(sides) > 1:
+                tables[-1]["category"] = np.full(len(ids), side.name_a, dtype=object)
+        taken = dict(islice(in_turn(tokens).items(), top or None))
+        self._reader = reader(source, *(pool.having(list(taken)) if sides[1:] else (pool, ids)))
+        rows = list(taken.values())
+        numbers = {
+            name: np.concatenate([each[name] for each in tables])[rows] for name in tables[0]
+        }
+        self.features_ = frame({**self._reader.columns(), **listed(numbers)})
         return self
 
     def transform(self, X: Any) -> "sparse.csr_array[np.float64]":
@@ -102,7 +131,7 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         threads = job_threads(self.n_jobs)
         sequences = _sequences(X, threads)
         batches = self._reader.read(Data(sequences, threads=threads), np.arange(len(sequences)))
-        blocks = [sparse.csr_array(values) for values, _ in batches]
+        blocks = [sparse.csr_array(batch.values) for batch in batches]
         stacked: sparse.csr_array[np.float64] = sparse.vstack(blocks, format="csr").astype(float)
         return stacked
 

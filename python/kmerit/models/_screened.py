@@ -7,7 +7,6 @@ scikit-learn takes seconds to load, so only the steps that need it import it.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,48 +15,54 @@ from kmerit._bits import Bits, Floats, Indices, Mask
 from kmerit._errors import InputError
 from kmerit.codata.solvers import (
     FREE_PENALTY,
+    Folds,
     ImplicitBasis,
     Layout,
+    RidgePath,
     Scores,
     Study,
     minimise,
-    one_thread,
     read_sources,
 )
 from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import linear_estimator
-from kmerit.models._folds import can_train, deal
 from kmerit.models.fitting import Task
+from kmerit.resources.blas import one_thread
 from kmerit.screening.pool import Pool
 
 COUNTS = {"ridge": (20_000, 4000, 800, 160, 32), "enet": (2000,)}
 """The numbers of screened features that are tried."""
 # The elastic net's are for the mean loss, and are multiplied by n to the power -1/2.
 _PENALTIES = {"ridge": 3.0 ** np.arange(8, -4, -1), "enet": 0.7 ** np.arange(20)}
-_FOLDS = 5
-_ENOUGH_HELD_OUT = 750
 _MOST_CODATA_SAMPLES = 1500
 
 
-def tune(method: str, task: Task) -> tuple[int, float]:
-    """The number of features to keep and the penalty that predict held-out samples best."""
+def tune(method: str, task: Task) -> tuple[int, float, Floats]:
+    """The number of features and the penalty that predict best, and their `Fitted.held_out`."""
     counts = sorted({max(count, task.settings.select or 0) for count in COUNTS[method]})[::-1]
-    screens = [(_screen(task, counts[0], trained), trained) for trained in _splits(task)]
-    chosen = (np.inf, 0, 0.0)
+    screens = [(_screen(task.rows(trained), counts[0]), trained) for trained in _splits(task)]
+    least, chosen = np.inf, (0, 0.0, np.empty(0))
     with one_thread():
         for count in counts:
-            paths = [
-                _path(method, _study(task, rows[:count])[0], trained) for rows, trained in screens
-            ]
+            studies = [(_study(task, rows[:count])[0], trained) for rows, trained in screens]
             losses: list[float] = []
-            for fold_losses in zip(*paths, strict=True):
-                losses.append(sum(fold_losses))
+            paths = zip(*(_path(method, *each) for each in studies), strict=True)
+            for penalty, etas in zip(_PENALTIES[method], paths, strict=True):
+                loss, held_out = 0.0, np.full(len(task.y), np.nan)
+                for (study, trained), eta in zip(studies, etas, strict=True):
+                    loss += float(study.loss(eta)[~trained].sum())
+                    held_out[~trained] = eta[~trained, 0]
+                if loss < least or (loss == least and count < chosen[0]):
+                    least, chosen = loss, (count, float(penalty), held_out)
+                losses.append(loss)
                 if len(losses) - np.argmin(losses) > (1 if method == "ridge" else 2):
                     break
-            if min(losses) > 1.05 * chosen[0]:
+            if min(losses) > 1.05 * least:
                 break
-            chosen = min(chosen, (min(losses), count, _PENALTIES[method][np.argmin(losses)]))
-    return chosen[1], float(chosen[2] / (1 if method == "ridge" else np.sqrt(len(task.samples))))
+    count, penalty, held_out = chosen
+    centre, spread = _standard(task)
+    penalty /= 1 if method == "ridge" else float(np.sqrt(len(task.samples)))
+    return count, penalty, centre + spread * held_out
 
 
 def ridge(task: Task, rows: Bits, scales: Floats | None, penalty: float) -> tuple[Floats, float]:
@@ -67,10 +72,11 @@ def ridge(task: Task, rows: Bits, scales: Floats | None, penalty: float) -> tupl
     """
     study, layout = _study(task, rows, scales)
     with one_thread():
-        theta, _ = _solve_ridge(study, np.ones_like(task.is_a), penalty, None, 1e-6)
+        theta, _ = _solve_ridge(study, np.ones(len(task.y), dtype=np.bool_), penalty, None, 1e-6)
         alpha, beta = np.split(theta[:, 0], [study.unpenalised.shape[1]])
         coefficients, intercept = layout.restore(alpha, beta, len(rows) + task.covariates.shape[1])
-    return coefficients, float(intercept)
+    centre, spread = _standard(task)
+    return spread * coefficients, centre + spread * float(intercept)
 
 
 def multipliers(
@@ -84,16 +90,14 @@ def multipliers(
     from sklearn.tree import DecisionTreeRegressor
 
     parts = max(2, -(-len(task.samples) // _MOST_CODATA_SAMPLES))
-    screens = next(_splits(task, parts))
-    pool = task.pool(count, screens)
+    screens = _splits(task, parts)[0]
+    pool = task.rows(screens).pool(count)
     ids = best(pool, count)
-    learning = np.zeros_like(task.in_a)
-    learning[task.samples[~screens]] = True
-    learner = replace(task, in_a=task.in_a & learning, in_b=task.in_b & learning)
+    learner = task.rows(~screens)
     design = BitDesign(pool.rows(ids), learner.samples, pool.threads)
     design.covariates = task.covariates[learner.samples]
     own = pool.codata(ids, task.codata)
-    estimator = linear_estimator(method, learner, own, select=None).fit(design, learner.is_a)
+    estimator = linear_estimator(method, learner, own, select=None).fit(design, learner.y)
 
     learned = np.log(estimator.feature_multipliers_[: len(ids)])
     both = pl.concat([own, codata], how="vertical_relaxed")
@@ -119,26 +123,23 @@ def best(pool: Pool, count: int | None) -> Indices:
     return pool.best(count)
 
 
-def _splits(task: Task, count: int = _FOLDS) -> Iterator[Mask]:
-    """Which of the task's samples train, for as many folds as it takes to hold out enough."""
-    is_a, held_out = task.is_a, 0
-    for units in (task.units[task.samples], task.samples):
-        folds = deal(is_a, units, count, task.settings.seed)
-        for fold in range(folds.max() + 1):
-            if held_out < _ENOUGH_HELD_OUT and can_train(is_a[folds != fold]):
-                held_out += int(np.count_nonzero(folds == fold))
-                yield folds != fold
-        if held_out:
-            return
-    raise InputError(
-        "There are too few samples to tune a model on screened features. Give more of each class, "
-        "or use --method bayes."
-    )
+def _splits(task: Task, *count: int) -> list[Mask]:
+    if not (splits := list(task.splits(*count))):
+        raise InputError(
+            "There are too few samples to tune a model on screened features. Give more samples, "
+            "of each class if there are classes, or use --method bayes."
+        )
+    return splits
 
 
-def _screen(task: Task, count: int, trained: Mask) -> Bits:
-    pool = task.pool(count, trained)
+def _screen(task: Task, count: int) -> Bits:
+    pool = task.pool(count)
     return pool.rows(best(pool, count))
+
+
+def _standard(task: Task) -> tuple[float, float]:
+    """The centre and spread that a study's response is standardised by."""
+    return (0.0, 1.0) if task.logistic else (float(task.y.mean()), float(task.y.std()))
 
 
 def _study(task: Task, rows: Bits, scales: Floats | None = None) -> tuple[Study, Layout]:
@@ -147,7 +148,8 @@ def _study(task: Task, rows: Bits, scales: Floats | None = None) -> tuple[Study,
     covariates = task.covariates[task.samples]
     places = len(rows) + np.arange(covariates.shape[1])
     layout = Layout(design, np.arange(len(rows)), covariates, places)
-    return Study(design, layout.unpenalised, task.is_a.astype(np.float64), logistic=True), layout
+    centre, spread = _standard(task)
+    return Study(design, layout.unpenalised, (task.y - centre) / spread, task.logistic), layout
 
 
 def _solve_ridge(
@@ -160,14 +162,22 @@ def _solve_ridge(
     return minimise(study, basis, penalties, trained[:, None].astype(np.float64), start, tolerance)
 
 
-def _path(method: str, study: Study, trained: Mask) -> Iterator[float]:
-    """The held-out loss at each penalty in turn. Each fit starts from the last."""
+def _path(method: str, study: Study, trained: Mask) -> Iterator[Floats]:
+    """The held-out samples' scores, among others, at each penalty in turn."""
     n, p = int(trained.sum()), study.design.shape[1]
+    if method == "ridge" and not study.logistic:
+        inside = trained[:, None].astype(np.float64)
+        path = RidgePath(study, np.ones(p), Folds(inside, 1 - inside))
+        for penalty in _PENALTIES[method]:
+            eta = study.y.copy()
+            eta[~trained] -= path.residuals(penalty)[0]
+            yield eta[:, None]
+        return
     if method == "ridge":
         theta = None
         for penalty in _PENALTIES[method]:
             theta, eta = _solve_ridge(study, trained, penalty, theta, 3e-2)
-            yield float(study.loss(eta)[~trained].sum())
+            yield eta
         return
     from kmerit.codata.solvers import elastic_net, null_fit
 
@@ -176,5 +186,4 @@ def _path(method: str, study: Study, trained: Mask) -> Iterator[float]:
     for penalty in _PENALTIES[method]:
         half = np.full(p, penalty * np.sqrt(n) / 2)
         fit = elastic_net(part, half, half, fit, 1e-2)
-        eta = (study.unpenalised @ fit.alpha)[:, None] + study.design.matmul(fit.beta[:, None])
-        yield float(study.loss(eta)[~trained].sum())
+        yield (study.unpenalised @ fit.alpha)[:, None] + study.design.matmul(fit.beta[:, None])

@@ -13,13 +13,14 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from kmerit._bits import Floats, Indices, Mask, expit, log_losses, presence
-from kmerit.models._folds import deal
+from kmerit._bits import Floats, Indices, Mask, expit, log_losses, logit, presence
+from kmerit.models._folds import deal, response
 from kmerit.models._rules import LogOddsRule
 from kmerit.models.settings import Settings
+from kmerit.resources.blas import one_thread
 from kmerit.screening.pool import Pool
+from kmerit.screening.pool_tallies import score_counts
 
 PLAIN_FEATURES = 100
 MOST_FEATURES = 30
@@ -52,6 +53,7 @@ class _Training:
     pool: Pool
     samples: Indices
     is_a: Mask
+    prior: float
 
     def presence(self, ids: Indices | list[int]) -> Mask:
         return presence(self.pool.rows(np.asarray(ids, dtype=np.intp)), self.samples)
@@ -66,23 +68,24 @@ class _Training:
     def log_odds(self, steps: list[Step]) -> Floats:
         present = self.presence([step.feature for step in steps])
         terms = np.where(present, [s.present for s in steps], [s.absent for s in steps])
-        return np.asarray(self.pool.prior + terms.sum(axis=1))
+        return np.asarray(self.prior + terms.sum(axis=1))
 
 
 def fit(pool: Pool, units: Indices, settings: Settings) -> tuple[LogOddsRule, Indices]:
     """The rule and its features, in order. Samples of one of `units` are held out together."""
+    is_a = response(pool.phenotype)[pool.samples]
+    training = _Training(pool, pool.samples, is_a, logit(float(is_a.mean())))
     if settings.plain_sum:
         steps = _paper_steps(pool, pool.best(settings.select or PLAIN_FEATURES))
     elif steps := _paper_steps(pool, pool.best(1)):
-        most, samples = settings.select or MOST_FEATURES, np.flatnonzero(pool.train)
-        training = _Training(pool, samples, pool.in_a[samples])
-        with threadpool_limits(1, "blas"):
+        most = settings.select or MOST_FEATURES
+        with one_thread():
             if steps[0].p_causal > 0.5:
                 steps = _strong_steps(training, steps[0], most)
-            folds = deal(training.is_a, units[samples], _WEAK_FOLDS, settings.seed)
+            folds = deal(is_a, units[pool.samples], _WEAK_FOLDS, settings.seed)
             steps += _weak_steps(training, steps, folds, most - len(steps))
     ids, present, absent, p_causal = np.array(steps).reshape(-1, 4).T.copy()
-    return LogOddsRule(pool.prior, present, absent, p_causal), ids.astype(np.intp)
+    return LogOddsRule(training.prior, present, absent, p_causal), ids.astype(np.intp)
 
 
 def _paper_steps(pool: Pool, ids: Indices) -> list[Step]:
@@ -114,7 +117,7 @@ def _strong_steps(training: _Training, first: Step, most: int) -> list[Step]:
     if len(ids) == 1:
         return [first]
     # Each term is centred so that every partial sum is calibrated, as stopping early needs.
-    steps, total = [], np.full(len(is_a), pool.prior)
+    steps, total = [], np.full(len(is_a), training.prior)
     for feature, x, ratio, q in zip(ids, present.T, fitted.theta[1:], p_causal, strict=True):
         centred = _regress(present[:, :0], is_a, total + q * ratio * x)
         absent, total = centred.theta[0], centred.log_odds
@@ -131,16 +134,16 @@ def _finalists(training: _Training, used: list[int], log_odds: Floats) -> Indice
     # Chi-squared is far quicker than the evidence, and near enough to shortlist by.
     spread = (n_a + n_b + 1) * (total_a + total_b - n_a - n_b + 1)
     near = _largest((n_a * total_b - n_b * total_a) ** 2 / spread, _SHORTLIST)
-    evidence = pool.score_counts(n_a[near], n_b[near], total_a, total_b)["log_evidence"]
+    evidence = score_counts(n_a[near], n_b[near], total_a, total_b, pool.screening)["log_evidence"]
     return pool.top(ids[near], evidence + pool.prior_log_odds(ids[near], later=True), _FINALISTS)
 
 
 def _weak_steps(training: _Training, strong: list[Step], folds: Indices, most: int) -> list[Step]:
     pool, is_a = training.pool, training.is_a
-    ids = np.setdiff1d(pool.varying, [step.feature for step in strong], assume_unique=True)
-    if not most or not len(ids):
-        return []
+    ids = pool.others(np.array([step.feature for step in strong], dtype=np.intp))
     start = training.log_odds(strong)
+    if not most or not len(ids) or log_losses(start, is_a).sum() <= _WEAK_GAIN:
+        return []
     # One walk leaves out each fold, and the last leaves out nothing.
     voters = [folds != fold for fold in range(folds.max() + 2)]
     sums, totals = training.sums(ids, [c for v in voters for c in _slopes(start, is_a, v)])

@@ -1,14 +1,62 @@
 """How good held-out predictions are."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from kmerit._bits import Floats, Mask, expit, log_losses, logit
+from kmerit._bits import Columns, Floats, Mask, expit, log_losses, logit
+from kmerit.association.censored import expected
+from kmerit.samples import Classes, Phenotype, Quantity, Scale
 
 _Z_95 = 1.959963984540054
+_SLACK = 1e-9
+# A category that the training set lacks can get no probability at all.
+_LEAST_CHANCE = 1e-6
+
+
+def results(phenotype: Phenotype, columns: Columns) -> dict[str, float | None]:
+    """Every measure of `evaluate`, from the held-out predictions of the analysed samples."""
+    if isinstance(phenotype, Classes):
+        return measure(columns["log_odds"], columns["positive"])
+    if isinstance(phenotype, Quantity):
+        return _of_quantity(phenotype, columns)
+    right = columns["prediction"] == columns["label"]
+    _, category, sizes = np.unique(columns["label"], return_inverse=True, return_counts=True)
+    chances = np.maximum(columns["label_probability"], _LEAST_CHANCE)
+    return {
+        "accuracy": float(right.mean()),
+        "balanced_accuracy": float(np.mean(np.bincount(category, right) / sizes)),
+        "log_loss": float(-np.log(chances).mean()),
+    }
+
+
+def _of_quantity(quantity: Quantity, columns: Columns) -> dict[str, float | None]:
+    """A censored value errs by the distance to its range, and correlates by its mean there."""
+    rows, smooth = quantity.analysed, replace(quantity.scale, is_dilution=False)
+    lower, upper = quantity.lower[rows], quantity.upper[rows]
+    predicted, low, high = (smooth.forward(columns[n]) for n in ("prediction", "low", "high"))
+    values = expected(lower, upper)
+    found = {
+        "pearson": _correlation(predicted, values),
+        "spearman": _correlation(*(_placements(x, x) for x in (predicted, values))),
+        "rmse": float(np.sqrt(np.mean((predicted - np.clip(predicted, lower, upper)) ** 2))),
+        "coverage": _share((low <= upper + _SLACK) & (high >= lower - _SLACK)),
+    }
+    if quantity.is_dilution:
+        with np.errstate(divide="ignore"):
+            doublings = quantity.on(Scale("log2", is_dilution=True))
+            step = np.round(np.log2(np.maximum(columns["prediction"], 0)))
+            near = (step >= doublings.lower[rows] - 1) & (step <= doublings.upper[rows] + 1)
+        found["within_one"] = _share(near)
+    return found
+
+
+def _correlation(x: Floats, y: Floats) -> float | None:
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else None
 
 
 def measure(log_odds: Floats, is_a: Mask) -> dict[str, float | None]:
-    """Every measure of `evaluate`. A sample is called A if its log odds are above zero."""
+    """The measures for two classes. A sample is called A if its log odds are above zero."""
     called = log_odds > 0
     return {
         **auroc(log_odds, is_a),

@@ -1,51 +1,54 @@
 """A trained model."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from kmerit._bits import Floats, Indices, Mask, Values, expit
+from kmerit._bits import Columns, Floats, Indices, Mask, Values
 from kmerit._errors import InputError, warn
 from kmerit._options import Options
 from kmerit._options.commands import PREDICT
 from kmerit.files.results import check_targets, deliver_table, frame
 from kmerit.files.summary import Summary, deliver
 from kmerit.files.writing import PathLike
-from kmerit.index.building import Reads, is_saved_index
-from kmerit.index.inputs import saved_parts
+from kmerit.index.building import Reads
+from kmerit.models._contributions import contributions
 from kmerit.models._file import read_model, write_model
-from kmerit.models._readers import Columns, Data, Matrix, Reader
-from kmerit.models._rules import LogOddsRule, Rule, apply
+from kmerit.models._new_samples import open_new
+from kmerit.models._readers import Data, Reader
+from kmerit.models._rules import CategoryRule, Rule, apply
+from kmerit.models.outcomes import Outcome, TwoClasses, listed
 from kmerit.models.settings import Decision
-from kmerit.resources.options import Resources
-from kmerit.resources.running import progress, thread_count
-from kmerit.samples import (
-    Cohort,
-    has_sequence_ending,
-    is_path,
-    load_cohort,
-    load_unlabelled,
-    read_matrix,
-)
+from kmerit.resources.running import progress
+from kmerit.samples import Cohort
 from kmerit.samples.covariates import Covariate, Covariates
+
+_WHOLE_NUMBERS = ("start", "end", "n_places", "distance")
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """A model's verdict on some samples. `values` is kept for the log-odds classifier only."""
+class Verdicts:
+    """A model's view of some samples. `values` is kept for ``bayes`` only."""
 
-    log_odds: Floats
+    scores: Floats
     used: Indices
-    familiar: Mask
     values: Values
+    familiar: Mask
+    uncalled: Indices
+    incomplete: Mask
+
+    def facts(self) -> dict[str, int]:
+        """How many samples were warned of, for each reason."""
+        flags = {"unfamiliar": ~self.familiar | self.incomplete, "uncalled": self.uncalled}
+        flags["incomplete"] = self.incomplete
+        return {name: int(np.count_nonzero(flag)) for name, flag in flags.items()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A classifier with all that it needs to read new samples. It comes from `train` or `load`.
+    """A predictor with all that it needs to read new samples. It comes from `train` or `load`.
 
     Attributes
     ----------
@@ -53,33 +56,47 @@ class Model:
     label : str or None
         The sample table's column that it was trained on.
     classes : tuple of str
-        The names of classes A and B.
+        The names of classes A and B, or of the categories that it knows. Empty for a quantity.
     summary : dict
         The summary of its training.
     """
 
     method: str
     label: str | None
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
     summary: Summary
     _reader: Reader
     _rule: Rule
-    _frequency: float
+    _outcome: Outcome
     _decision: Decision
     _covariates: list[Covariate]
     _reads: Reads
     _per_file: bool | None
-    _counts: dict[str, Indices]
+    _counts: Columns
     _tables: dict[str, dict[str, list[Any]]]
+    _places: dict[str, list[Any]]
 
     def __repr__(self) -> str:
-        a, b = self.classes
-        return f"<kmerit model: {self.method}, {a!r} against {b!r}, {len(self._reader):,} features>"
+        return f"<kmerit model: {self.method}, {self._outcome}, {len(self._reader):,} features>"
 
     @property
     def features(self) -> pl.DataFrame:
-        """The features in order of use or of weight, with the method's numbers for each."""
-        return frame({**self._reader.columns(), **self._counts, **self._rule.columns()})
+        """The features in order of use or of weight, with the method's numbers for each.
+
+        For categories, each one's features in turn. With a reference, their genes and changes.
+        """
+        spelled, rule, category = frame(self._reader.columns()), self._rule, {}
+        places = pl.DataFrame(
+            self._places,
+            {name: pl.Int64 if name in _WHOLE_NUMBERS else pl.String for name in self._places},
+        )
+        if isinstance(rule, CategoryRule):
+            rows = np.concatenate(rule.features)
+            spelled, places = spelled[rows], places[rows] if places.width else places
+            pairs = zip(self.classes, rule.features, strict=True)
+            category = {"category": [name for name, own in pairs for _ in own]}
+        numbers = frame({**self._counts, **rule.columns(), **category})
+        return pl.DataFrame([*spelled, *numbers, *places])
 
     @property
     def multipliers(self) -> pl.DataFrame | None:
@@ -97,10 +114,11 @@ class Model:
 
     @PREDICT
     def predict(self, *inputs: Any, options: Options) -> pl.DataFrame:
-        """Classify new samples. It warns of any that look nothing like the training set.
+        """Predict new samples. It warns of any that are unlike the training set, or lack data.
 
         `contributions` has a row for each feature that each sample used: ``sample``, ``step``,
-        ``feature``, ``present``, ``contribution``, and ``log_odds`` so far.
+        ``feature``, ``present``, ``contribution``, and ``log_odds`` so far, or for a quantity
+        ``total``.
 
         Parameters
         ----------
@@ -111,34 +129,35 @@ class Model:
         Returns
         -------
         polars.DataFrame
-            ``sample``, ``log_odds`` and ``probability`` of class A, ``prediction``,
-            ``features_used`` and ``familiar``.
+            ``sample``; for two classes ``log_odds`` and ``probability`` of class A,
+            ``prediction`` and ``features_used``; for a quantity ``prediction`` with its 95%
+            interval ``low`` to ``high``; for categories ``prediction``, its ``probability`` and
+            ``runner_up``; and then ``familiar`` and ``uncalled``.
         """
-        model, contributions = self._with_options(options), options.contributions
-        check_targets(contributions, options.summary)
-        if contributions is not None and not isinstance(self._rule, LogOddsRule):
+        model = self._with_options(options)
+        check_targets(options.contributions, options.summary)
+        if options.contributions is not None and self.method != "bayes":
             raise InputError(f"Contributions are for --method bayes, and this is {self.method}.")
-        cohort, data, rows = model._open(inputs, options)
-        outcome = model._apply(cohort, data, rows)
+        cohort, data, rows = open_new(inputs, options, self._reader, self._per_file, model._reads)
+        verdicts = model._apply(cohort, data, rows)
         names = [name for name, used in zip(cohort.names, rows, strict=True) if used]
-        if contributions is not None:
-            deliver_table(model._contributions(names, outcome), contributions)
-        called = int(np.count_nonzero(outcome.log_odds > 0))
-        facts = {
-            "samples": len(names),
-            "called_a": called,
-            "unfamiliar": int(np.count_nonzero(~outcome.familiar)),
-            "notes": [
-                f"Predicted {len(names):,} sample(s): {called:,} {self.classes[0]}, "
-                f"{len(names) - called:,} {self.classes[1]}."
-            ],
-        }
-        deliver(facts, options.summary)
-        columns = {"sample": names, **verdicts(outcome.log_odds, self.classes)}
-        return frame({**columns, "features_used": outcome.used, "familiar": outcome.familiar})
+        if options.contributions is not None:
+            deliver_table(model._contributions(names, verdicts), options.contributions)
+        columns = self._outcome.columns(verdicts.scores)
+        facts, called = self._outcome.facts(columns)
+        notes = [*cohort.notes, f"Predicted {len(names):,} sample(s): {called}."]
+        deliver(
+            {"samples": len(names), **facts, **verdicts.facts(), "notes": notes}, options.summary
+        )
+        if isinstance(self._outcome, TwoClasses):
+            columns["features_used"] = verdicts.used
+        columns["familiar"] = verdicts.familiar & ~verdicts.incomplete
+        return frame({"sample": names, **listed(columns), "uncalled": verdicts.uncalled})
 
     def _with_options(self, options: Options) -> "Model":
         """The same model, with the options that are not None replaced."""
+        if not isinstance(self._outcome, TwoClasses):
+            options.refuse("DECISION", f"is for two classes, and this model is of {self._outcome}")
         if options.stop_at is not None and self.method != "bayes":
             raise InputError(f"--stop-at is for --method bayes, and this model is {self.method}.")
 
@@ -148,71 +167,66 @@ class Model:
 
         return replace(self, _decision=updated(self._decision), _reads=updated(self._reads))
 
-    def _open(self, inputs: tuple[Any, ...], options: Options) -> tuple[Cohort, Data, Mask]:
-        """The samples, their data, and which of them to classify."""
-        samples, matrix, threads = (
-            options.sample_table,
-            options.matrix,
-            thread_count(options.threads),
-        )
-        if isinstance(self._reader, Columns) and matrix is None:
-            if len(inputs) != 1 or _names_dna(inputs[0]):
-                raise InputError("This model was trained on a matrix. Give one with --matrix.")
-            inputs, matrix = (), next(iter(inputs))
-        if matrix is not None and inputs:
-            raise InputError("Give sequences or a matrix, not both.")
-        index = saved_parts(next(iter(inputs)), Resources(threads)) if len(inputs) == 1 else None
-        table = None if matrix is None else Matrix(*read_matrix(matrix))
-        if index is None and table is None:
-            per_file = self._per_file if options.per_file is None else options.per_file
-            cohort = load_unlabelled(inputs, samples=samples, threads=threads, per_file=per_file)
-        else:
-            cohort = load_cohort(table or index, samples=samples, threads=threads)
-            cohort.require_present()
-        rows = (
-            np.ones(cohort.size, dtype=np.bool_) if cohort.table is None else cohort._entries >= 0
-        )
-        return cohort, Data(cohort.sequences, index, table, self._reads, threads), rows
+    def _scores(self, values: Values, covariates: Floats, threads: int) -> Floats:
+        """A row per sample: its log odds, its transformed quantity, or each category's log odds."""
+        return self._walked(values, covariates, threads)[0]
 
-    def _apply(self, cohort: Cohort, data: Data, rows: Mask) -> Outcome:
-        """Classify the samples where `rows` is true, and warn of the unfamiliar."""
+    def _walked(self, values: Values, covariates: Floats, threads: int) -> tuple[Floats, Indices]:
+        shift, stop_at = self._outcome.shift(self._decision), self._decision.stop_at
+        return apply(self._rule, values, covariates, threads, shift, stop_at)
+
+    def _apply(self, cohort: Cohort, data: Data, rows: Mask) -> Verdicts:
+        """Score the samples where `rows` is true, and warn of those that are not to be trusted."""
         samples = np.flatnonzero(rows)
         covariates = Covariates.of(self._covariates, cohort, rows).values[samples]
-        kept = len(self._reader) if isinstance(self._rule, LogOddsRule) else 0
+        kept = len(self._reader) if self.method == "bayes" else 0
         batches, done = [], 0
         with progress("Predicting", len(samples)) as report:
-            for values, familiar in self._reader.read(data, samples):
+            for values, *flags in self._reader.read(data, samples):
                 own, done = covariates[done : done + len(values)], done + len(values)
-                verdict = apply(
-                    self._rule, values, own, self._frequency, self._decision, data.threads
-                )
-                batches.append((*verdict, familiar, values[:, :kept].astype(np.bool_)))
+                walked = self._walked(values, own, data.threads)
+                batches.append((*walked, values[:, :kept].copy(), *flags))
                 if report:
                     report(done)
-        outcome = Outcome(*map(np.concatenate, zip(*batches, strict=True)))
-        if len(strangers := samples[~outcome.familiar]):
-            warn(
-                f"{len(strangers):,} of {len(samples):,} sample(s), such as "
-                f"{cohort.names[strangers[0]]!r}, look nothing like the training set: "
-                f"{self._reader.unlike}. Do not trust their predictions."
-            )
-        return outcome
+        verdicts = Verdicts(*map(np.concatenate, zip(*batches, strict=True)))
+        self._warn(verdicts, [cohort.names[sample] for sample in samples])
+        return verdicts
 
-    def _contributions(self, names: list[str], outcome: Outcome) -> dict[str, Any]:
-        assert isinstance(self._rule, LogOddsRule)
-        terms, totals, _ = self._rule.walk(
-            outcome.values, self._decision.shift(self._frequency), None
+    def _warn(self, verdicts: Verdicts, names: list[str]) -> None:
+        familiar = verdicts.familiar
+        for flagged, fault in (
+            (
+                ~familiar,
+                f"look nothing like the training set: {self._reader.unlike}. Do not trust their "
+                "predictions.",
+            ),
+            (
+                familiar & (verdicts.uncalled > 0),
+                "have no known allele at a site that nearly every training genome has. Those "
+                "features add nothing, and the column uncalled counts them. Check the assembly "
+                "or the depth there before you trust these predictions.",
+            ),
+            (
+                familiar & verdicts.incomplete,
+                "lack much that nearly every training genome has, so the assembly may be "
+                "incomplete, and a gene that seems absent may only be lost. The column familiar "
+                "is false for them.",
+            ),
+        ):
+            if count := np.count_nonzero(flagged):
+                first = names[flagged.argmax()]
+                warn(f"{count:,} of {len(names):,} sample(s), such as {first!r}, {fault}")
+
+    def _contributions(self, names: list[str], verdicts: Verdicts) -> dict[str, Any]:
+        shift = self._outcome.shift(self._decision)
+        sample, feature, columns = contributions(
+            self._rule, self._outcome, shift, verdicts.values, verdicts.scores, verdicts.used
         )
-        sample, step = np.nonzero(np.arange(terms.shape[1]) < outcome.used[:, None])
-        features = self._reader.columns()["feature"]
-        return {
-            "sample": [names[row] for row in sample],
-            "step": step + 1,
-            "feature": [features[column] for column in step],
-            "present": outcome.values[sample, step],
-            "contribution": terms[sample, step],
-            "log_odds": totals[sample, step + 1],
-        }
+        about = {"feature": self._reader.columns()["feature"]}
+        about |= {n: self._places[n] for n in ("gene", "change", "change_in") if n in self._places}
+        about = {name: [cells[i] for i in feature] for name, cells in about.items()}
+        first = {"sample": [names[row] for row in sample], "step": columns["step"]}
+        return {**first, "feature": about["feature"], **listed(columns), **about}
 
     def _table(self, name: str) -> pl.DataFrame | None:
         return pl.DataFrame(self._tables[name]) if name in self._tables else None
@@ -235,16 +249,3 @@ def load(path: PathLike) -> Model:
         If the file is missing, damaged, no model, or of a newer format.
     """
     return Model(**read_model(path))
-
-
-def _names_dna(source: Any) -> bool:
-    """Whether this is the path of a folder, a sequence file or an index."""
-    return is_path(source) and (
-        os.path.isdir(source) or has_sequence_ending(os.fspath(source)) or is_saved_index(source)
-    )
-
-
-def verdicts(log_odds: Floats, classes: tuple[str, str]) -> dict[str, Any]:
-    """The columns that every table of predictions has."""
-    called = [classes[0] if positive else classes[1] for positive in (log_odds > 0).tolist()]
-    return {"log_odds": log_odds, "probability": expit(log_odds), "prediction": called}

@@ -4,25 +4,40 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from kmerit import _core
 from kmerit._bits import Indices, Mask
 from kmerit._errors import InputError
 from kmerit._options import Options
 from kmerit._options.checks import names
 from kmerit._options.models import METHODS
+from kmerit._options.samples import LabelOptions
+from kmerit.files.text import some
 from kmerit.index.building import Reads
 from kmerit.index.inputs import Inputs, open_cohort
-from kmerit.models._folds import MIN_TRAINED, can_train
-from kmerit.models._readers import Matrix
+from kmerit.models._folds import (
+    MIN_TRAINED,
+    by_first,
+    can_train,
+    response,
+    shortage,
+    standard_order,
+)
 from kmerit.models._sources import IndexSource, MatrixSource, Source, dna_source
 from kmerit.models.fitting import Task
 from kmerit.models.settings import Settings, decision
 from kmerit.resources.options import Resources
-from kmerit.samples import Classes, load_cohort, read_matrix
+from kmerit.samples import (
+    Categories,
+    Classes,
+    Matrix,
+    Phenotype,
+    Quantity,
+    load_cohort,
+    read_matrix,
+)
 from kmerit.samples.covariates import Covariates
 from kmerit.screening.settings import Screening
+from kmerit.screening.word_pool import WordSource
 
 _MAX_LEVELS = 100
 _TAKERS = {
@@ -30,7 +45,7 @@ _TAKERS = {
     "select": ("bayes", "ridge", "enet"),
     "covariate": ("ridge", "enet"),
     "eb_method": ("ridge",),
-    "CODATA REFERENCE": METHODS[1:],
+    "CODATA": METHODS[1:],
 }
 
 
@@ -45,12 +60,13 @@ class Opened:
 def open_samples(a: Any, b: Any, options: Options) -> Opened:
     if options.matrix is None:
         return Opened(open_cohort(a, b, options), None)
+    options.refuse("PEAKS", "is for files of peaks, not a matrix")
     reads, resources = Reads.of(options), Resources.of(options)
     if a is not None or b is not None:
         raise InputError("Give sequences or a matrix, not both.")
     if options.samples is None:
-        raise InputError("A matrix takes its classes from a table. Give --samples and --label.")
-    matrix = Matrix(*read_matrix(options.matrix))
+        raise InputError("A matrix takes its phenotype from a table. Give --samples and --label.")
+    matrix = read_matrix(options.matrix)
     cohort = load_cohort(matrix, samples=options.sample_table, threads=options.threads)
     return Opened(Inputs(cohort, None, reads, resources), matrix)
 
@@ -75,6 +91,25 @@ def _check_methods(options: Options, methods: list[str]) -> None:
             options.refuse("SCREEN", "is for the screen, which on a matrix only bayes uses")
 
 
+def _check_phenotype(phenotype: Phenotype, options: Options) -> None:
+    enough = can_train(response(phenotype)[phenotype.analysed])
+    if isinstance(phenotype, Classes):
+        if not enough:
+            a, b = phenotype.name_a, phenotype.name_b
+            raise InputError(
+                f"Training needs at least {MIN_TRAINED} samples of each class, and there are "
+                f"{phenotype.total_a} {a} and {phenotype.total_b} {b}."
+            )
+        return
+    options.refuse("DECISION", "is for two classes")
+    if not isinstance(phenotype, Categories):
+        options.refuse("plain_sum class_prior", "is not for a quantity")
+    if not enough:
+        raise InputError(
+            f"{phenotype.label!r} has {shortage(phenotype)} to train on. Give more samples."
+        )
+
+
 class Problem:
     """Everything that the fits of one command share. Cheap checks come before the indexing."""
 
@@ -84,28 +119,24 @@ class Problem:
         threads = Resources(options.threads).n_threads
         self.settings = Settings.of(options, threads=threads)
         self._screening = Screening.of(options, threads=threads)
-        label, opened = one_label(options), open_samples(a, b, options)
+        given_label = LabelOptions.of(options, label=one_label(options))
+        opened = open_samples(a, b, options)
         self.inputs, self._matrix, self.cohort = opened.inputs, opened.matrix, opened.inputs.cohort
-        classes = self.classes = self.cohort.classes(label, options.positive, options.negative)
-        self.labelled = classes.in_a | classes.in_b
-        if not can_train(classes.in_a[self.labelled]):
-            raise InputError(
-                f"Training needs at least {MIN_TRAINED} samples of each class, and there are "
-                f"{classes.total_a} {classes.name_a} and {classes.total_b} {classes.name_b}."
-            )
-        given = names(options.covariate)
-        self.covariates = Covariates.read(self.cohort, given, self.labelled, drop_missing=False)
+        [self.phenotype] = self.cohort.phenotypes(given_label)
+        _check_phenotype(self.phenotype, options)
+        given, analysed = names(options.covariate), self.phenotype.analysed
+        self.covariates = Covariates.read(self.cohort, given, analysed, drop_missing=False)
         for column in self.covariates.columns:
             if self._is_label(column.name):
                 raise InputError(
-                    f"{classes.label!r} is the label, so it cannot be a covariate too."
+                    f"{self.phenotype.label!r} is the label, so it cannot be a covariate too."
                 )
             if len(column.levels or ()) > _MAX_LEVELS:
                 raise InputError(
                     f"Covariate {column.name!r} has {len(column.terms) + 1:,} categories, and the "
                     f"limit is {_MAX_LEVELS}. Merge the rare ones."
                 )
-        self._codata, self.codata_columns = self._read_codata()
+        self._codata, self.codata_columns = self._read_codata(methods)
 
     @property
     def has_codata(self) -> bool:
@@ -113,8 +144,8 @@ class Problem:
 
     @property
     def units(self) -> Indices:
-        """Per sample, a number that it shares with its shuffle."""
-        return np.arange(self.cohort.size) if self.cohort.source is None else self.cohort.source
+        """Per sample, a number that it shares with its shuffle and with peaks that overlap it."""
+        return by_first(self.cohort.units, self.source.order)
 
     @property
     def per_file(self) -> bool | None:
@@ -129,14 +160,14 @@ class Problem:
     @cached_property
     def source(self) -> Source:
         if self._matrix is not None:
-            return MatrixSource(self._matrix, self._screening)
-        return dna_source(self.inputs, self.labelled, self.options, self._screening)
+            order = standard_order(self.cohort, response(self.phenotype), self.settings.threads)
+            return MatrixSource(self._matrix, self._screening, order)
+        return dna_source(self.inputs, self.phenotype, self.options, self._screening)
 
     def task(self, train: Mask, units: Indices, *, codata: bool) -> Task:
         return Task(
             self.source,
-            self.classes.in_a & train,
-            self.classes.in_b & train,
+            self.phenotype.keeping(train),
             units,
             self.covariates.values,
             self._codata if codata else None,
@@ -146,8 +177,8 @@ class Problem:
 
     def facts(self) -> dict[str, Any]:
         """The start of a summary."""
-        classes, source = self.classes, self.source
-        facts: dict[str, Any] = {"version": _core.__version__, **class_facts(classes)}
+        phenotype, source = self.phenotype, self.source
+        facts: dict[str, Any] = {"version": _core.__version__, **phenotype.facts()}
         if isinstance(source, MatrixSource):
             about = f"{len(source.matrix.features):,} columns of a matrix"
         else:
@@ -161,21 +192,34 @@ class Problem:
             kinds = [f"exact (k = {span})" if name == "exact" else name for name in families]
             one_strand = stranded or families == ["anchored"]
             about = ", ".join([*kinds, "stranded" if one_strand else "either strand"])
-        notes = [class_note(classes), f"Features: {about}."]
+        notes = [phenotype.note(), *self.cohort.notes, f"Features: {about}."]
+        if isinstance(phenotype, Categories):
+            pairs = zip(phenotype.names, phenotype.sizes, strict=True)
+            if rare := [name for name, size in pairs if size < MIN_TRAINED]:
+                notes.append(f"Categories of one sample cannot be learned: {some(rare, 8)}.")
+        if (
+            isinstance(source, WordSource)
+            and source.may_anchor
+            and not isinstance(phenotype, Quantity)
+        ):
+            notes.append(
+                "The sequences have one length. If they also have a direction, as splice sites "
+                "do, --stranded adds words at fixed positions."
+            )
         if self.cohort.source is not None:
             notes.append("Class B is class A shuffled with dinucleotides kept.")
         return {**facts, "notes": notes}
 
     def _is_label(self, column: str) -> bool:
         table = self.cohort.table
-        return table is not None and table.header(column) == self.classes.label
+        return table is not None and table.header(column) == self.phenotype.label
 
-    def _read_codata(self) -> tuple[Any, list[str] | None]:
+    def _read_codata(self, methods: list[str]) -> tuple[Any, list[str] | None]:
         options = self.options
         columns = names(options.codata_column) or None
         if all(each is None for each in (options.codata, columns, options.genes)):
-            if options.gff is None:
-                options.refuse("eb_method reference", "has no effect without co-data")
+            if options.gff is None or methods == ["bayes"]:
+                options.refuse("eb_method", "has no effect without co-data")
                 return None, None
             columns = ["region"]
         if self._matrix is None:
@@ -188,22 +232,3 @@ class Problem:
         from kmerit.models._matrix_methods import read_codata
 
         return read_codata(options.codata), columns
-
-
-def class_facts(classes: Classes) -> dict[str, Any]:
-    return {
-        "label": classes.label,
-        "class_a": classes.name_a,
-        "class_b": classes.name_b,
-        "total_a": classes.total_a,
-        "total_b": classes.total_b,
-        "left_out": classes.left_out,
-    }
-
-
-def class_note(classes: Classes) -> str:
-    left_out = f"; {classes.left_out:,} left out for want of a label" if classes.left_out else ""
-    return (
-        f"Samples: {classes.total_a:,} in class {classes.name_a} (positive) and "
-        f"{classes.total_b:,} in class {classes.name_b}{left_out}."
-    )

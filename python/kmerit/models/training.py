@@ -1,22 +1,41 @@
 """Fitting one method to all the labelled samples, as a model to keep."""
 
+from typing import Any
+
+import numpy as np
+
 from kmerit._errors import warn
+from kmerit.features.naming import Namer
 from kmerit.files.results import records
 from kmerit.models._methods import fit
+from kmerit.models._readers import Kmers, Reader, Words
 from kmerit.models._rules import LinearRule, LogOddsRule
+from kmerit.models._sources import IndexSource
 from kmerit.models.fitting import Fitted
 from kmerit.models.model import Model
 from kmerit.models.problem import Problem
 
+_MOST_NAMED = 2000
 
-def train_model(problem: Problem, method: str) -> tuple[Model, Fitted]:
-    classes = problem.classes
-    fitted = fit(method, problem.task(problem.labelled, problem.units, codata=True))
-    reader = fitted.reader()
+
+def train_model(problem: Problem, method: str, namer: Namer | None = None) -> tuple[Model, Fitted]:
+    phenotype = problem.phenotype
+    fitted, outcome = fit(method, problem.task(phenotype.analysed, problem.units, codata=True))
+    reader = fitted.features.reader()
     tables = {name: records(table) for name, table in fitted.tables.items()}
     facts = problem.facts()
     facts |= {"method": method, "n_features": len(reader), **fitted.facts, **tables}
-    facts["notes"].append(f"Trained {method} with {len(reader):,} feature(s).")
+    facts["notes"] += [
+        *fitted.features.notes(),
+        f"Trained {method} with {len(reader):,} feature(s).",
+    ]
+    if "families" in facts:
+        used = set(reader.families if isinstance(reader, Words) else ())
+        facts["families"] = [*facts["families"], *sorted(used - set(facts["families"]))]
+    if isinstance(reader, Kmers) and reader.sites is not None:
+        guarded = len(np.unique(reader.sites.owners))
+        facts["notes"].append(f"Missing data can be told from absence for {guarded:,} of them.")
+    places = {} if namer is None else _name(namer, reader, problem, facts["notes"])
     if isinstance(fitted.rule, LinearRule) and problem.covariates.columns:
         terms = problem.covariates.terms
         facts["covariates"] = dict(zip(terms, fitted.rule.effects.tolist(), strict=True))
@@ -25,20 +44,34 @@ def train_model(problem: Problem, method: str) -> tuple[Model, Fitted]:
     _warn_if_empty(fitted)
     model = Model(
         method,
-        classes.label,
-        (classes.name_a, classes.name_b),
+        phenotype.label,
+        tuple(outcome.names),
         facts,
         reader,
         fitted.rule,
-        classes.total_a / (classes.total_a + classes.total_b),
+        outcome,
         problem.decision,
         problem.covariates.columns,
         problem.inputs.reads,
         problem.per_file,
-        fitted.counts,
+        fitted.features.counts() if fitted.counts is None else fitted.counts,
         tables,
+        places,
     )
     return model, fitted
+
+
+def _name(namer: Namer, reader: Reader, problem: Problem, notes: list[str]) -> dict[str, list[Any]]:
+    """Where the features lie and what they change, as columns."""
+    spellings, source = reader.columns()["feature"], problem.source
+    index = (
+        (lambda: source.index) if isinstance(source, IndexSource) and source.of_genomes else None
+    )
+    places = namer.name(spellings[:_MOST_NAMED], index, problem.phenotype.analysed)
+    notes += places.notes
+    if rest := [None] * (len(spellings) - _MOST_NAMED):
+        notes.append(f"Only the first {_MOST_NAMED:,} features are placed on the reference.")
+    return {name: [*cells, *rest] for name, cells in places.columns.items()}
 
 
 def _warn_if_empty(fitted: Fitted) -> None:

@@ -13,8 +13,10 @@ from kmerit.report._codata import MOST_SOURCES, plot_codata_curves, plot_multipl
 from kmerit.report._log_odds import draw_log_odds
 from kmerit.report._page import Page, Plot, Section, page_style
 from kmerit.report._predictions import plot_calibration, plot_roc
+from kmerit.report._predictions_of import MOST_CATEGORIES, draw_agreement, draw_recall
 from kmerit.report._rows import Rows
 from kmerit.report._tables import Table
+from kmerit.samples import Categories, Classes
 
 _WRONG_ROWS = 15
 
@@ -22,14 +24,15 @@ _WRONG_ROWS = 15
 class TrainingPage(Page):
     @page_style()
     def write(self, model: Model, fitted: Fitted, problem: Problem) -> None:
-        section = Section(parts=[*_codata(model)])
+        phenotype = problem.phenotype
+        section = Section(parts=[] if isinstance(phenotype, Categories) else [*_codata(model)])
         if len(features := Rows.of(model.features)):
             section.parts.append(Table.of("The model's features", features, most=30))
-            if model.method == "bayes":
-                section.parts.append(_walks(fitted, problem))
+            if model.method == "bayes" and isinstance(phenotype, Classes):
+                section.parts.append(_walks(fitted, phenotype, problem))
         section.parts.append(
             "How well the model predicts new samples cannot be told from those it was trained on. "
-            "kmerit evaluate measures that, and its report has the ROC and calibration curves."
+            "kmerit evaluate measures that, and its report plots the predictions."
         )
         self._write("train", model.label, model.summary["notes"], [section])
 
@@ -37,32 +40,65 @@ class TrainingPage(Page):
 class EvaluationPage(Page):
     @page_style()
     def write(self, results: pl.DataFrame, predictions: pl.DataFrame, summary: Summary) -> None:
-        roc = Plot.of(
-            "ROC curve",
-            plot_roc(predictions),
-            "Each point of a curve is one choice of threshold, on samples that the model was not "
-            "trained on. The top left corner is perfect, and the dashed line is guessing.",
-        )
-        calibration = Plot.of(
-            "Calibration",
-            plot_calibration(predictions),
-            "Samples are grouped by their predicted probability. If it can be taken at its word, "
-            "the groups lie on the dashed line. Larger dots hold more samples, and bars are 95% "
-            "intervals.",
-        )
-        table = Table.of("Results", Rows.of(results))
-        section = Section(parts=[table, roc, calibration, _worst(predictions)])
+        kinds = {"classes": _of_classes, "quantity": _of_quantity, "categories": _of_categories}
+        parts = kinds[summary["label_type"]](predictions, summary)
+        section = Section(parts=[Table.of("Results", Rows.of(results)), *parts])
         notes = list(summary["notes"])
         if strangers := summary.get("unfamiliar"):
             notes.append(f"Samples that look nothing like the training set: {strangers:,}.")
+        if uncalled := summary.get("uncalled"):
+            notes.append(f"Samples that lack the data for a feature: {uncalled:,}.")
         self._write("evaluate", summary["label"], notes, [section])
 
 
-def _walks(fitted: Fitted, problem: Problem) -> Plot:
-    classes, how = problem.classes, problem.decision
-    samples = np.flatnonzero(problem.labelled)
-    shift = how.shift(classes.total_a / (classes.total_a + classes.total_b))
-    walks = fitted.walks(samples, shift, how.stop_at)
+def _of_classes(predictions: pl.DataFrame, summary: Summary) -> list[Plot | Table | str]:
+    roc = Plot.of(
+        "ROC curve",
+        plot_roc(predictions),
+        "Each point of a curve is one choice of threshold, on samples that the model was not "
+        "trained on. The top left corner is perfect, and the dashed line is guessing.",
+    )
+    calibration = Plot.of(
+        "Calibration",
+        plot_calibration(predictions),
+        "Samples are grouped by their predicted probability. If it can be taken at its word, "
+        "the groups lie on the dashed line. Larger dots hold more samples, and bars are 95% "
+        "intervals.",
+    )
+    return [roc, calibration, _worst(predictions)]
+
+
+def _of_categories(predictions: pl.DataFrame, summary: Summary) -> list[Plot | Table | str]:
+    caption = (
+        f"Up to {MOST_CATEGORIES} of the largest categories, with their numbers of samples. Each "
+        "sample was predicted by a model that was not trained on it."
+    )
+    return [Plot.of("By category", draw_recall(Rows.of(predictions)), caption), _worst(predictions)]
+
+
+def _of_quantity(predictions: pl.DataFrame, summary: Summary) -> list[Plot | Table | str]:
+    rows, is_log = Rows.of(predictions), summary["transform"] == "log2"
+    steps = is_log and summary["dilution_series"]
+    caption = (
+        "Each sample was predicted by a model that was not trained on it. The dashed line is "
+        "perfect. A triangle is a censored value, drawn at its bound."
+    ) + " The dotted lines are one doubling off. Each dilution's dots are spread sideways." * steps
+    figure = draw_agreement(rows, summary["label"], is_log=is_log, is_dilution=steps)
+    signs = np.array(rows.cells("censored"), dtype=object)
+    scale = np.log2 if is_log else np.asarray
+    errors = scale(rows["prediction"]) - scale(rows["label"])
+    errors[((signs == "below") & (errors < 0)) | ((signs == "above") & (errors > 0))] = 0
+    worst = rows.take(np.argsort(-np.abs(errors), kind="stable"))
+    columns = ("sample", "method", "codata", "label", "censored", "prediction", "low", "high")
+    return [
+        Plot.of("Predicted against measured", figure, caption),
+        Table.of("The largest errors", worst, columns, most=_WRONG_ROWS),
+    ]
+
+
+def _walks(fitted: Fitted, classes: Classes, problem: Problem) -> Plot:
+    how, samples = problem.decision, np.flatnonzero(classes.analysed)
+    walks = fitted.walks(samples, how.shift(classes.total_a / classes.total), how.stop_at)
     sides = [
         [walks[row] for row in np.flatnonzero(members[samples])]
         for members in (classes.in_a, classes.in_b)
@@ -104,6 +140,7 @@ def _worst(predictions: pl.DataFrame) -> Table | str:
     rows = rows.take(rows["prediction"] != rows["label"])
     if not len(rows):
         return "Every sample was called right."
-    rows = rows.take(np.argsort(-np.abs(rows["log_odds"]), kind="stable"))
+    sureness = np.abs(rows["log_odds"]) if "log_odds" in rows else rows["probability"]
+    rows = rows.take(np.argsort(-sureness, kind="stable"))
     columns = ("sample", "method", "codata", "label", "prediction", "probability")
     return Table.of("The surest wrong calls", rows, columns, most=_WRONG_ROWS)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Bits, Floats, Ids, Indices, Mask, pack, presence
+from kmerit._bits import Bits, Floats, Ids, Indices, Values, pack, presence
+from kmerit.samples import Classes, Quantity
 from kmerit.screening.pool import Pool
 from kmerit.screening.settings import Screening
 
@@ -24,11 +25,11 @@ class IndexPool(Pool):
     def __init__(
         self,
         indexes: Sequence[_core.Index],
-        in_a: Mask,
-        in_b: Mask,
+        phenotype: Classes | Quantity,
         screening: Screening,
+        order: Indices,
     ) -> None:
-        super().__init__([index.patterns for index in indexes], in_a, in_b, screening)
+        super().__init__([index.patterns for index in indexes], phenotype, screening, order)
         self.indexes = indexes
         self.sizes = np.concatenate([index.pattern_kmers() for index in indexes])
         self.seen = int(self.sizes[self.frequency > 0].sum())
@@ -39,12 +40,30 @@ class IndexPool(Pool):
 
     def members(self, ids: Indices) -> tuple[Indices, NDArray[np.uint32]]:
         """The patterns of these features, and for each the position of its feature in `ids`."""
-        alike = self.varying[np.isin(self.cells(self.varying), self.cells(ids))]
+        alike = self.varying[np.isin(self.tally.cells(self.varying), self.tally.cells(ids))]
         keys, wanted = self.keys(alike), self.keys(ids)
         order = np.argsort(wanted)
         owners = order[np.searchsorted(wanted[order], keys).clip(max=len(ids) - 1)]
         same = wanted[owners] == keys
         return alike[same], owners[same].astype(np.uint32)
+
+    def others(self, ids: Indices) -> Indices:
+        return super().others(self.members(ids)[0] if len(ids) else ids)
+
+    def holders(self, kmers: list[str]) -> Bits:
+        """The training samples that have each k-mer."""
+        return self._query(kmers) & pack(self.train)
+
+    def has(self, kmers: list[str], samples: Indices) -> Values:
+        """These samples × these k-mers."""
+        return presence(self._query(kmers), samples)
+
+    def _query(self, kmers: list[str]) -> Bits:
+        rows = np.zeros((len(kmers), -(-len(self.train) // 64)), dtype=np.uint64)
+        for index in self.indexes if kmers else ():
+            held, found = index.query(_core.Samples.from_strings(kmers, kmers), 1)
+            rows[found > 0] = held[found > 0]
+        return rows
 
     def bits(self, ids: Indices) -> Bits:
         if self.train.all():
@@ -88,10 +107,13 @@ class IndexPool(Pool):
         common = common[np.argsort(-self.frequency[common], kind="stable")]
         enough = np.searchsorted(np.cumsum(self.sizes[common]), _MARKER_CHOICES)
         least = self.frequency[common[min(int(enough), len(common) - 1)]]
-        common = common[self.frequency[common] >= least]
+        kmers, counts = self.some_kmers(common[self.frequency[common] >= least], _MARKERS)
+        return kmers, int(np.ceil(np.quantile(counts, 0.01) / 2))
+
+    def some_kmers(self, ids: Indices, count: int) -> tuple[list[str], Indices]:
+        """Up to `count` k-mers of these patterns, and how many of them each training sample has."""
         # The first in the alphabet lie anywhere in a genome.
-        kmers, places = self.spell(common, np.zeros(len(common), np.uint32), None, _MARKERS)
-        first = np.argsort(kmers)[:_MARKERS]
-        rows = self.rows(common[places[first]])
-        counts = presence(rows, np.flatnonzero(self.train)).sum(axis=1)
-        return [kmers[place] for place in first], int(np.ceil(np.quantile(counts, 0.01) / 2))
+        kmers, places = self.spell(ids, np.zeros(len(ids), np.uint32), None, count)
+        first = np.argsort(kmers)[:count]
+        held = presence(self.rows(ids[places[first]]), self.samples)
+        return [kmers[place] for place in first], held.sum(axis=1)

@@ -11,43 +11,63 @@ from kmerit._bits import (
     Bits,
     Floats,
     Indices,
-    Mask,
     Values,
     blocks,
     expit,
     is_frequent,
-    logit,
     pack,
     presence,
+    unpack,
     worthwhile,
 )
 from kmerit._errors import InputError
+from kmerit.samples import Classes, Quantity
+from kmerit.screening.pool_tallies import ClassTally, QuantityTally
 from kmerit.screening.settings import Screening
 
 _MAX_ROW_BYTES = 1 << 31
 
 
 class Pool:
-    """Candidate features, as patterns over every sample, and the labels of the training samples.
+    """Candidate features, as patterns over every sample, and the training samples' phenotype.
 
     Other samples' bits ride along, so a fit can be tested on them, but never sway a choice.
     Candidates are numbered through `parts` end to end. Subclasses know what they stand for.
+    `order` lists every sample, in an order that does not depend on that of the input.
     """
 
     def __init__(
-        self, parts: Sequence[_core.Patterns], in_a: Mask, in_b: Mask, screening: Screening
+        self,
+        parts: Sequence[_core.Patterns],
+        phenotype: Classes | Quantity,
+        screening: Screening,
+        order: Indices,
     ) -> None:
         self.parts, self.screening, self.threads = parts, screening, screening.threads
-        self.in_a, self.in_b, self.train = in_a, in_b, in_a | in_b
-        self.total_a, self.total_b = int(in_a.sum()), int(in_b.sum())
-        masks = pack(np.array([in_a, in_b]))
-        counts = np.hstack([part.count(masks, self.threads) for part in parts]).astype(np.intp)
-        self.n_a, self.n_b = counts
-        have, total = counts.sum(axis=0), self.total_a + self.total_b
+        self.phenotype, self.train = phenotype, phenotype.analysed
+        self.samples: Indices = order[self.train[order]]
+        self.tally = (
+            ClassTally(parts, phenotype, screening)
+            if isinstance(phenotype, Classes)
+            else QuantityTally(parts, phenotype, screening)
+        )
+        have, total = self.tally.n, len(self.samples)
         self.frequency: Floats = have / total
         frequent = is_frequent(have, total, max(screening.min_frequency or 0, 1 / total))
         self.varying = np.flatnonzero(frequent)
         self._starts = np.cumsum([0, *map(len, parts)])
+
+    def tokens(self, ids: Indices) -> list[Any]:
+        """What stands for these candidates in every pool of the same source and samples."""
+        return list(ids.tolist())
+
+    def having(self, tokens: list[Any]) -> tuple["Pool", Indices]:
+        """A pool of the same samples that has these candidates, and its numbers for them."""
+        return self, np.array(tokens, dtype=np.intp)
+
+    def others(self, ids: Indices) -> Indices:
+        """The candidates that vary, but for these features."""
+        return np.setdiff1d(self.varying, ids, assume_unique=True)
 
     def codata(self, ids: Indices, source: Any) -> Any:
         """A row of co-data for each of these features, from a `DnaCodata`."""
@@ -55,7 +75,7 @@ class Pool:
 
     def screened(self, ids: Indices, *, later: bool) -> Floats:
         """How many features each of these is one of: in the first screen, or a `later` one."""
-        return np.full(len(ids), float(len(self.n_a)))
+        return np.full(len(ids), float(len(self.frequency)))
 
     def split(self, ids: Indices) -> list[tuple[Indices, NDArray[np.uint32]]]:
         """For each part: which of `ids` it holds, and its own numbers for them."""
@@ -92,27 +112,13 @@ class Pool:
 
     def keys(self, ids: Indices) -> NDArray[np.void]:
         """Each pattern over the training samples as one big number, whatever else is in the set."""
-        rows = (self.rows(ids) & pack(self.train))[:, ::-1].astype(">u8")
-        return rows.view(f"V{8 * rows.shape[1]}").ravel()
+        return _as_numbers(self.rows(ids) & pack(self.train))
 
     def scores(self, ids: Indices) -> dict[str, Floats]:
         """The screen's statistics of these candidates."""
-        cells, cell = np.unique(self.cells(ids), return_inverse=True)
-        n_a, n_b = np.divmod(cells, self.total_b + 1)
-        table = self.score_counts(n_a, n_b, self.total_a, self.total_b)
-        table = {name: column[cell] for name, column in table.items()}
+        table = self.tally.scores(ids)
         q = expit(table["log_evidence"] + self.prior_log_odds(ids))
         return {**table, "p_causal": q, "score": q * table["merit"]}
-
-    def cells(self, ids: Indices) -> Indices:
-        """Each pair of counts as one number."""
-        return np.asarray(self.n_a[ids] * (self.total_b + 1) + self.n_b[ids])
-
-    def score_counts(self, n_a: Any, n_b: Any, total_a: float, total_b: float) -> dict[str, Floats]:
-        """Equations 19, 21 and 22. The counts may be fractional."""
-        n_a, n_b = (np.ascontiguousarray(n, dtype=np.float64) for n in (n_a, n_b))
-        prior = self.screening.class_prior
-        return _core.score_cells(n_a, n_b, total_a, total_b, prior, 0.5, (1, 1), self.threads)
 
     def prior_log_odds(self, ids: Indices, *, later: bool = False) -> Floats:
         """The log odds of each candidate's Q0."""
@@ -127,7 +133,8 @@ class Pool:
     def top(self, ids: Indices, scores: Floats, count: int | None) -> Indices:
         """The best of `ids` that differ over the training samples, best first.
 
-        A tie goes to the feature that class A has more of, and then by `keys`.
+        A tie goes to the feature that class A has more of, or that raises a quantity, and then by
+        the samples that have it.
         """
         taken = len(ids) if count is None else 2 * count
         while True:
@@ -139,8 +146,19 @@ class Pool:
             if count is None or len(near) >= count or taken >= len(ids):
                 break
             taken *= 4
-        in_b = self.n_a[ids[near]] * self.total_b < self.n_b[ids[near]] * self.total_a
-        return ids[near[np.lexsort((in_b, -scores[near]))[:count]]]
+        ids, scores = ids[near], scores[near]
+        return ids[np.lexsort((self._ties(ids, scores), self.tally.lowers(ids), -scores))[:count]]
+
+    def _ties(self, ids: Indices, scores: Floats) -> Indices:
+        """Rank ties by their patterns over `samples`. `ids` come in the order of `keys`."""
+        ranks = np.arange(len(ids))
+        if (np.diff(self.samples) < 0).any():
+            _, level, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+            tied = np.flatnonzero(sizes[level] > 1)
+            ranks[tied[np.argsort(_as_numbers(take_bits(self.rows(ids[tied]), self.samples)))]] = (
+                tied
+            )
+        return ranks
 
     def bits(self, ids: Indices) -> Bits:
         """The samples that have each feature, as a trained model would find them."""
@@ -149,7 +167,15 @@ class Pool:
     def values(self, ids: Indices, samples: Indices) -> Values:
         return presence(self.bits(ids), samples)
 
-    @property
-    def prior(self) -> float:
-        """The training set's log odds of class A."""
-        return logit(self.total_a / (self.total_a + self.total_b))
+
+def take_bits(rows: Bits, samples: Indices) -> Bits:
+    """The same rows over these samples alone, in their order."""
+    width = 64 * rows.shape[1]
+    taken = np.empty((len(rows), -(-len(samples) // 64)), dtype=np.uint64)
+    for block in blocks(len(rows), width):
+        taken[block] = pack(unpack(rows[block], width).take(samples, axis=1))
+    return taken
+
+
+def _as_numbers(rows: Bits) -> NDArray[np.void]:
+    return rows[:, ::-1].astype(">u8").view(f"V{8 * rows.shape[1]}").ravel()
