@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Counts, Floats, is_frequent, pack
+from kmerit._bits import Bits, Counts, Floats, blocks, is_frequent, pack
 from kmerit.association.quantities import QuantityScore
 from kmerit.association.tests import Score
 
@@ -46,8 +46,14 @@ class Probe:
         expected = size * total_a / total
         margin = np.sqrt(_CHI_SQUARE_AT_5_PERCENT * expected * (total - size) * (total - total_a))
         patterns = _core.Patterns.from_rows(part.patterns.rows(common), 64 * self.labels.shape[1])
-        counts = (patterns.count(in_a[np.newaxis], threads)[0] for in_a in self.labels)
-        associated = [kmers @ (abs(n_a - expected) > margin / total) for n_a in counts]
+        # The counts that have p < 0.05 lie outside these.
+        low, high = np.ceil(expected - margin / total), np.floor(expected + margin / total)
+        low, high = (end.clip(0).astype(np.uint32) for end in (low, high))
+        associated = [
+            kmers @ ((n_a < low) | (n_a > high))
+            for block in blocks(len(self.labels), 4 * len(common))
+            for n_a in patterns.count(self.labels[block], threads)
+        ]
         return np.array([kmers.sum(), *associated], dtype=np.float64)
 
 

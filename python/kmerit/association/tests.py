@@ -51,11 +51,34 @@ class Measured:
     adjusted: Columns
     extremes: Floats
 
+    @cached_property
+    def _distinct(self) -> tuple[NDArray[Any], Indices]:
+        return np.unique(self.keys, return_inverse=True)
+
+    def cells(self, weights: NDArray[Any]) -> Histogram:
+        """The cells of the patterns seen, where `weights` features have each pattern."""
+        keys, cell = self._distinct
+        sizes = np.bincount(cell, weights * (self.n > 0), len(keys)).astype(np.float64)
+        return Histogram(keys[sizes > 0], sizes[sizes > 0])
+
     def order(self, table: CellTable) -> Floats:
         """The `sort_key` of the patterns shown."""
+        values, which = self._orders(table)
+        return values[which]
+
+    def levels(self, table: CellTable) -> Ids:
+        """Whole numbers that rise and tie as `order` does."""
+        values, which = self._orders(table)
+        return np.unique(values, return_inverse=True)[1].astype(np.uint32)[which]
+
+    def _orders(self, table: CellTable) -> tuple[Floats, Indices]:
+        """Some sort keys, and which of them each pattern shown has."""
         if self.adjusted:
-            return sort_key(self.adjusted)
-        return sort_key(table.columns)[table.histogram.find(self.keys[self.shown])]
+            return sort_key(self.adjusted), np.arange(len(self.shown))
+        keys, cell = self._distinct
+        # The table lacks the cell of patterns that no analysed sample has. They are not shown.
+        known = np.append(sort_key(table.columns), np.inf)
+        return known[table.histogram.find(keys)], cell[self.shown]
 
     def rows(self, table: CellTable, chosen: NDArray[Any] | slice = slice(None)) -> Columns:
         """The columns of some of the patterns shown."""

@@ -45,9 +45,8 @@ class Question:
     def tally(self, part: _core.Index, measured: Measured | None = None) -> Tally:
         measured = measured or self.measure(part.patterns)
         kmers, n = part.pattern_kmers(), measured.n
-        cells = Histogram.of(measured.keys[n > 0], kmers[n > 0])
         probed = self.probe.count(part, n, self.settings.threads) if self.probe else None
-        return Tally(cells, measured.tested(kmers), measured.extremes, probed)
+        return Tally(measured.cells(kmers), measured.tested(kmers), measured.extremes, probed)
 
     def best(self, table: CellTable, part: _core.Index) -> tuple[Ids, Floats]:
         """The part's patterns that can be among the top collapsed rows, and their order."""
@@ -69,7 +68,7 @@ class Question:
     ) -> Columns:
         """The best rows of an index."""
         settings, measured = self.settings, measured or self.measure(index.patterns)
-        levels = np.unique(measured.order(table), return_inverse=True)[1].astype(np.uint32)
+        levels = measured.levels(table)
         mask = self.test.analysed if settings.collapse else None
         spelled = index.spell(measured.shown, levels, mask, settings.top, settings.threads)
         return self.spelled_rows(table, index, measured, *spelled)
