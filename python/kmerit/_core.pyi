@@ -17,7 +17,7 @@ class Samples:
     """An ordered list of DNA samples, held in memory or read from their files when needed."""
 
     @staticmethod
-    def from_records(path: str | PathLike[str], threads: int) -> Samples:
+    def from_records(path: str | PathLike[str], threads: int, keep_gaps: bool = False) -> Samples:
         """Read one FASTA or FASTQ now (``-`` is standard input). Each record is a sample."""
     @staticmethod
     def from_files(
@@ -25,7 +25,10 @@ class Samples:
     ) -> Samples:
         """Each list of files is a sample. Pipes are read now, regular files when needed."""
     @staticmethod
-    def from_strings(names: Sequence[str], sequences: Sequence[str]) -> Samples: ...
+    def from_strings(
+        names: Sequence[str], sequences: Sequence[str], keep_gaps: bool = False
+    ) -> Samples:
+        """With `keep_gaps`, an alignment gap is an unknown base, and is not dropped."""
     def __len__(self) -> int: ...
     def names(self) -> list[str]:
         """A record's name is its header up to the first white space."""
@@ -60,6 +63,42 @@ class Patterns:
         self, ids: NDArray[np.uint32], values: NDArray[np.float64], threads: int
     ) -> NDArray[np.float64]:
         """X @ values, with X the chosen patterns × samples and `values` samples × columns."""
+    def select(
+        self, ids: NDArray[np.uint32], samples: NDArray[np.uint32], threads: int
+    ) -> Patterns:
+        """The chosen patterns over the chosen samples, in the orders given."""
+    def totals(
+        self, ids: NDArray[np.uint32], values: NDArray[np.float64], threads: int
+    ) -> NDArray[np.float64]:
+        """X.T @ values, with X the chosen patterns × samples."""
+    def linear_tails(
+        self,
+        ids: NDArray[np.uint32],
+        z: NDArray[np.float64],
+        whitening: tuple[bool, NDArray[np.float32]],
+        cumulants: NDArray[np.float64],
+        threads: int,
+    ) -> NDArray[np.float64]: ...
+    @staticmethod
+    def weighted_tails(
+        weights: NDArray[np.float32], z: NDArray[np.float64], cumulants: NDArray[np.float64]
+    ) -> NDArray[np.float64]: ...
+    def stratified_tails(
+        self,
+        ids: NDArray[np.uint32],
+        z: NDArray[np.float64],
+        strata: NDArray[np.uint32],
+        cumulants: NDArray[np.float64],
+        threads: int,
+    ) -> NDArray[np.float64]: ...
+    def exact_tails(
+        self,
+        ids: NDArray[np.uint32],
+        z: NDArray[np.float64],
+        strata: NDArray[np.uint32],
+        cases: NDArray[np.uint32],
+        threads: int,
+    ) -> NDArray[np.float64]: ...
     def gram(
         self, weights: NDArray[np.uint64], samples: NDArray[np.uint32], threads: int
     ) -> NDArray[np.int64]:
@@ -178,8 +217,8 @@ def write_parts(
 def open_part(place: _Place) -> Index: ...
 def index_to_bytes(index: Index) -> bytes: ...
 def index_from_bytes(bytes: bytes) -> Index: ...
-def keep_heaps_small() -> None:
-    """From now on, have the allocator hand large blocks back at once."""
+def keep_heaps_small(small: bool) -> None:
+    """Whether the allocator hands large blocks back at once."""
 
 def release_memory() -> None:
     """Hand freed memory back to the system."""
@@ -264,11 +303,56 @@ def parse_features(spellings: Sequence[str], stranded: bool) -> list[tuple[str, 
 def feature_presence(
     samples: Samples, spellings: Sequence[str], stranded: bool, threads: int
 ) -> NDArray[np.uint64]: ...
-def place_features(contigs: Samples, features: Sequence[str], threads: int) -> NDArray[np.int64]:
-    """A row per feature: contig, start (from 0), end, 1 if reversed, and its number of places.
 
-    The row of a feature with no place is all zeros.
-    """
+CONSEQUENCES: list[str]
+
+# Contig, start from 0, end, 1 if reversed, number of places, and score. All zeros for no place.
+_Match: TypeAlias = Sequence[int]
+# Gene, name, position in CONSEQUENCES, and position in the contig from 0.
+_Change: TypeAlias = tuple[int, str, int, int]
+# A whole index, and its analysed samples as a row of bits.
+_Cohort: TypeAlias = tuple[Index, list[int]]
+
+@final
+class Genome:
+    """Contigs with a table of their seeds, and their genes."""
+
+    def __new__(cls, contigs: Samples, genes: Sequence[tuple[Any, ...]], threads: int) -> Self:
+        """A gene is (contig, is circular), (start, end, is reversed), its parts, its genetic code
+        or None, and whether it is in doubt that it is translated."""
+    def place(self, features: Sequence[str], threads: int) -> NDArray[np.int64]:
+        """A `_Match` per feature."""
+    def changes(
+        self, hits: Sequence[tuple[str, _Match, int]], cohort: _Cohort | None, threads: int
+    ) -> list[tuple[list[_Change], bool]]:
+        """Per feature, match and gene: the changes, and whether the other samples have them."""
+    def burdens(
+        self, cohort: _Cohort, genes: Sequence[int], most: int, threads: int
+    ) -> list[tuple[int, bool, list[_Change], list[int]]]:
+        """Gene, whether it is a loss, its changes in at most `most` samples, and their row."""
+    def gravest(
+        self, runs: Sequence[str], carriers: NDArray[np.uint64], threads: int
+    ) -> NDArray[np.uintp]:
+        """Per run, a place in CONSEQUENCES; the next if unchanged, and the next if unplaced."""
+    def best_records(self, features: Sequence[tuple[str, str]], threads: int) -> list[int | None]:
+        """The contig that each feature matches, helped by the sequence around it."""
+
+def extend_features(
+    cohort: _Cohort, genome: Genome | None, features: Sequence[str], threads: int
+) -> tuple[list[tuple[str, int, int]], list[tuple[int, _Match | None] | None]]:
+    """Shared sequences, with the part that only carriers have; and each feature's, with its place."""
+
+def read_genbank(
+    text: str, place: str, keys: Sequence[str]
+) -> list[
+    tuple[
+        str | None,
+        str | None,
+        str,
+        list[tuple[str, list[tuple[int, int, bool]], list[tuple[str, str]]]],
+    ]
+]:
+    """Each record's name, version, letters and features, with the qualifiers that have `keys`."""
 
 @final
 class Finder:
@@ -336,7 +420,7 @@ class _Trees(Protocol):
 def forest_grow(
     matrix: _Matrix,
     samples: NDArray[np.uint32],
-    labels: NDArray[np.bool_],
+    labels: NDArray[np.float32],
     weights: NDArray[np.float64],
     trees: int,
     candidates: int,
@@ -357,7 +441,7 @@ def forest_check(trees: _Trees, features: int) -> None:
 def forest_predict(
     trees: _Trees, matrix: _Matrix, samples: NDArray[np.uint32], threads: int
 ) -> NDArray[np.float64]:
-    """The probability of class 1 for each of `samples`."""
+    """The mean of the leaves reached by each of `samples`."""
 
 @final
 class Motif:
@@ -381,6 +465,17 @@ class MotifFindings:
     held_out: list[int]
     repeats: list[int]
     background: list[float]
+
+def read_windows(
+    path: str | PathLike[str], contigs: Sequence[str], windows: NDArray[np.uint64], threads: int
+) -> tuple[Samples, list[tuple[str, int]], bool]:
+    """Cut rows of (place in `contigs`, start, end) from a FASTA.
+
+    Also returns the length of every contig, and whether an index was used.
+    """
+
+def fingerprints(samples: Samples, of_names: bool, threads: int) -> NDArray[np.uint32]:
+    """A checksum of the bases of each sample, or of its name, to order samples by."""
 
 def shuffle_samples(samples: Samples, seed: int, threads: int) -> Samples: ...
 def count_gc(
