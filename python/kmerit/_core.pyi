@@ -340,7 +340,7 @@ class Genome:
 def extend_features(
     cohort: _Cohort, genome: Genome | None, features: Sequence[str], threads: int
 ) -> tuple[list[tuple[str, int, int]], list[tuple[int, _Match | None] | None]]:
-    """Shared sequences, with the part that only carriers have; and each feature's, with its place."""
+    """Shared sequences, with the carriers' own part; and each feature's, with its place."""
 
 def read_genbank(
     text: str, place: str, keys: Sequence[str]

@@ -4,12 +4,13 @@ If they do, k-mers all over the genome are associated with them, far more than w
 """
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Counts, Floats, blocks, is_frequent, pack
+from kmerit._bits import Bits, Counts, Floats, is_frequent, pack
 from kmerit.association.quantities import QuantityScore
 from kmerit.association.tests import Score
 
@@ -39,26 +40,24 @@ class Probe:
         return cls(pack(labels), int(in_a.sum()), len(rows))
 
     def count(self, part: _core.Index, n: Counts, threads: int) -> Floats:
-        """The number of common k-mers, then how many have p < 0.05 under each of `labels`."""
+        """The common k-mers, those with p < 0.05, and their total chi-square for each label."""
         total_a, total = self.total_a, self.total
         common = np.flatnonzero(is_frequent(n, total, _COMMON)).astype(np.uint32)
-        kmers, size = part.pattern_kmers()[common], n[common].astype(np.float64)
+        kmers, size = part.pattern_kmers()[common] * 1.0, n[common] * 1.0
         expected = size * total_a / total
-        margin = np.sqrt(_CHI_SQUARE_AT_5_PERCENT * expected * (total - size) * (total - total_a))
+        variance = expected * (total - size) * (total - total_a) / total**2
         patterns = _core.Patterns.from_rows(part.patterns.rows(common), 64 * self.labels.shape[1])
-        # The counts that have p < 0.05 lie outside these.
-        low, high = np.ceil(expected - margin / total), np.floor(expected + margin / total)
-        low, high = (end.clip(0).astype(np.uint32) for end in (low, high))
-        associated = [
-            kmers @ ((n_a < low) | (n_a > high))
-            for block in blocks(len(self.labels), 4 * len(common))
-            for n_a in patterns.count(self.labels[block], threads)
-        ]
-        return np.array([kmers.sum(), *associated], dtype=np.float64)
+        squares = (
+            np.square(patterns.count(in_a[np.newaxis], threads)[0] - expected) / variance
+            for in_a in self.labels
+        )
+        observed = next(squares)
+        weights = chain([1.0, observed > _CHI_SQUARE_AT_5_PERCENT, observed], squares)
+        return np.array([(kmers * each).sum() for each in weights])
 
 
 def confounded_share(counts: Floats) -> float | None:
     """From the sum of `Probe.count`: the share of common k-mers with p < 0.05, if suspect."""
-    common, observed, *permuted = counts.tolist()
-    suspect = observed > max(_MIN_KMERS, _SUSPECT_SHARE * common, *permuted)
-    return float(observed / common) if suspect else None
+    common, associated, observed, *permuted = counts.tolist()
+    suspect = associated > max(_MIN_KMERS, _SUSPECT_SHARE * common) and observed > max(permuted)
+    return float(associated / common) if suspect else None
