@@ -183,7 +183,7 @@ def test_unusable_quantities_are_refused(cells, options, message):
 
 
 def test_spellings_of_a_group_are_one():
-    cells = ["Oslo", "oslo", "OSLO", "Oslo", "1", "1.0", "01", "New  York", "new\xa0york", "NA"]
+    cells = ["Oslo", "oslo", "OSLO.", "Oslo", "1", "1.0", "01", "New  York", "new\xa0york", "NA"]
     groups = cohort_of(x=cells).groups("x")
     assert (groups.names, groups.codes.tolist()) == (
         ["1", "New York", "Oslo"],

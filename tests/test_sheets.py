@@ -42,6 +42,7 @@ def saved(text, name="t.txt"):
         '"sample" "drug"/"1" "a" "R"/"2" "c" "S"',
         "sample\tdrug/a\ta\tR/c\tc\tS",
         "sample,drug/a,R,/c,S,",
+        "```csv/sample,drug/a,R/c,S/```",
         "sample,drug,site/a,R/c,S,New York",
     ],
 )

@@ -12,14 +12,14 @@ _TYPOGRAPHY = str.maketrans("−–—‐‑", "-----", "\u200b\ufeff")
 def plain_spelling(cell: object) -> str:
     """``1`` for ``01`` and ``1.0``, ``0.5`` for ``,50``, and text with plain spaces and dashes.
 
-    ``4.10`` stays apart from ``4.1``, since lineages are numbered so.
+    A closing full stop goes. ``4.10`` stays apart from ``4.1``, since lineages are numbered so.
     """
     text = " ".join(unicodedata.normalize("NFKC", str(cell)).translate(_TYPOGRAPHY).split())
     if whole := _WHOLE.fullmatch(text):
         return whole[1] + whole[2]
     if fraction := _FRACTION.fullmatch(text):
         return f"{fraction[1]}0.{fraction[2]}"
-    return text
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
 
 
 def label_key(cell: object) -> str:

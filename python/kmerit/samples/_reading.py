@@ -186,7 +186,8 @@ def _split(text: str, delimiter: str, place: str) -> Iterator[Row]:
                     "Close or remove it."
                 ) from None
         pending.clear()
-        if any(cells := [cell.strip() for cell in cells]):
+        # Text copied from a page can bring its code fence along.
+        if any(cells := [cell.strip() for cell in cells]) and not cells[0].startswith("```"):
             yield line, cells
 
 
