@@ -46,11 +46,12 @@ def fit(
         sides = np.repeat([0.0, 1.0], len(table))[:, np.newaxis]
         likelihood = _Likelihood(np.hstack([np.vstack([table, table]), sides]))
         order, starts = np.argsort(kind.ravel()), np.cumsum(sizes) - sizes
-        fits = [np.empty((0, table.shape[1] + 1))]
-        for block in blocks(len(features), 16 * len(table)):
-            having = np.add.reduceat(features[block][:, order], starts, axis=1, dtype=np.float64)
-            fits.append(likelihood.peak(np.hstack([sizes - having, having])))
-        theta = np.vstack(fits)
+        counts = np.add.reduceat(features[:, order], starts, axis=1, dtype=np.uint32)
+        # Sorted, because BLAS rounds a row by its place.
+        distinct, which = np.unique(counts, axis=0, return_inverse=True)
+        having = (distinct[block] * 1.0 for block in blocks(len(distinct), 16 * len(table)))
+        fits = [likelihood.peak(np.hstack([sizes - own, own])) for own in having]
+        theta = np.vstack([np.empty((0, table.shape[1] + 1)), *fits])[which.ravel()]
     sigma = spread[0] / theta[:, -1]
     beta, own = theta[:, :-1] * sigma[:, np.newaxis], slice(1, table.shape[1] - 1)
     beta[:, own] /= spread[2:]

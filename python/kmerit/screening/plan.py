@@ -43,6 +43,8 @@ class Plan:
     ----------
     indexes
         Keeps each length's index between runs. Without it, one is held at a time.
+    kinships
+        Keeps what is made from those indexes for adjusted tests.
     conditions
         Features to adjust for, by their spellings or names.
     """
@@ -54,6 +56,7 @@ class Plan:
     codata: DnaCodata | None = None
     indexes: dict[int, Parts] | None = None
     conditions: Sequence[str] = ()
+    kinships: dict[int, Kept] = field(default_factory=dict)
     probes: bool = True
     """Whether to check unadjusted genomes for confounding by lineage."""
 
@@ -105,7 +108,7 @@ class Plan:
         given = matrix.among(self.conditions, "--condition").bits
         if (only := self.settings.only) is not None:
             matrix = matrix.among(read_list(only), "--only")
-        for hits, question in self._questions(found, designs, lambda: parts, given):
+        for hits, question in self._questions(found, designs, lambda: parts, given, 0):
             hits.listed = matrix
             hits.screens.append(rank_listed(matrix, question))
 
@@ -126,7 +129,7 @@ class Plan:
             found[0].notes += depth_notes(index())
         given = features.find(self.conditions, inputs, k, index, found[0].phenotype.analysed)
         listed = find_listed(features.only or [], inputs, k, stranded, index)
-        for hits, question in self._questions(found, designs, index, given):
+        for hits, question in self._questions(found, designs, index, given, k):
             hits.screens += [self._rank_listed(each, question) for each in listed]
             if "exact" in features.families and not listed:
                 hits.screens.append(self._rank_index(index(), question))
@@ -144,11 +147,16 @@ class Plan:
         )
 
     def _questions(
-        self, found: list[Hits], designs: list[Design], index: Callable[[], Parts], given: Bits
+        self,
+        found: list[Hits],
+        designs: list[Design],
+        index: Callable[[], Parts],
+        given: Bits,
+        k: int,
     ) -> Iterator[tuple[Hits, Question]]:
         """Fit each phenotype's test in turn, with the rows of `given` as further covariates."""
         columns = unpack(given, self.inputs.cohort.size).T if len(given) else None
-        kept: Kept = {}
+        kept = {} if self.indexes is None else self.kinships.setdefault(k, {})
         for number, hits in enumerate(counted(found, "Ranking")):
             if designs:
                 hits.test = designs[number].fit(index, self.settings, columns, kept)
