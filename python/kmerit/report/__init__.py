@@ -6,6 +6,7 @@ They need the extra ``report``. No figure is registered with pyplot: save one wi
 
 from kmerit.report import _extra  # noqa: F401
 from kmerit.report._codata import plot_codata_curves, plot_multipliers
+from kmerit.report._importance import plot_importance
 from kmerit.report._log_odds import plot_log_odds
 from kmerit.report._motifs import plot_motifs
 from kmerit.report._patterns import plot_patterns
@@ -17,6 +18,7 @@ from kmerit.report._reference import plot_reference
 __all__ = [
     "plot_calibration",
     "plot_codata_curves",
+    "plot_importance",
     "plot_log_odds",
     "plot_motifs",
     "plot_multipliers",
