@@ -13,7 +13,7 @@ from kmerit.cli._options import options
 @click.command()
 @click.argument("model")
 @click.argument("sequences", nargs=-1)
-@options(PREDICT, "output quiet")
+@options(PREDICT, "vcf window report output quiet")
 def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
     """Predict new samples with a trained model.
 
@@ -22,10 +22,13 @@ def command(model: str, sequences: tuple[str, ...], **given: Any) -> None:
     kmerit predict model.kmm genomes/
     kmerit predict model.kmm --samples S.tsv
     kmerit predict model.kmm --matrix X.tsv
+    kmerit predict model.kmm --vcf variants.vcf --genome genome.fa
 
     Read sets are filtered as in training, unless --min-quality or --min-depth is given.
     """
-    if not (sequences or given["samples"] or given["matrix"]):
-        raise click.UsageError("Give sequences, a table with --samples, or --matrix.")
+    if not (sequences or given["samples"] or given["matrix"] or given["vcf"]):
+        raise click.UsageError("Give sequences, a table with --samples, --matrix or --vcf.")
     run = Run(given)
-    run.finish(kmerit.load(model).predict(*sequences, **run.options, summary=run.summary))
+    from kmerit.commands.predict import predict
+
+    run.finish(predict(kmerit.load(model), sequences, run.summary, **run.options))

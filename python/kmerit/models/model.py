@@ -9,7 +9,7 @@ import polars as pl
 from kmerit._bits import Columns, Floats, Indices, Mask, Values
 from kmerit._errors import InputError, warn
 from kmerit._options import Options
-from kmerit._options.commands import PREDICT
+from kmerit._options.commands import PREDICT, PREDICT_VARIANTS
 from kmerit.files.results import check_targets, deliver_table, frame
 from kmerit.files.summary import Summary, deliver
 from kmerit.files.writing import PathLike
@@ -19,9 +19,11 @@ from kmerit.models._file import read_model, write_model
 from kmerit.models._new_samples import open_new
 from kmerit.models._readers import Data, Reader
 from kmerit.models._rules import CategoryRule, Rule, apply
+from kmerit.models.edits import Editor
 from kmerit.models.outcomes import Outcome, TwoClasses, listed
 from kmerit.models.settings import Decision
-from kmerit.resources.running import progress
+from kmerit.models.variants import score_variants
+from kmerit.resources.running import progress, thread_count
 from kmerit.samples import Cohort
 from kmerit.samples.covariates import Covariate, Covariates
 
@@ -153,6 +155,42 @@ class Model:
             columns["features_used"] = verdicts.used
         columns["familiar"] = verdicts.familiar & ~verdicts.incomplete
         return frame({"sample": names, **listed(columns), "uncalled": verdicts.uncalled})
+
+    @PREDICT_VARIANTS
+    def predict_variants(
+        self, vcf: PathLike, genome: PathLike | None = None, *, options: Options
+    ) -> pl.DataFrame:
+        """Say what each variant does to the prediction for the window of the genome around it.
+
+        The model must be of short sequences, such as peaks. The window is by default as long as
+        they were.
+
+        Parameters
+        ----------
+        vcf : path
+            Plain or compressed. Each alternative allele is taken alone, whatever the genotypes.
+        genome : path
+            The FASTA file that the variants were called on.
+
+        Returns
+        -------
+        polars.DataFrame
+            ``contig``, ``position``, ``id``, ``ref``, ``alt``; ``delta``, the change in log odds
+            or in the predicted quantity; and ``feature``, the one that moved it most.
+        """
+        return score_variants(self._editor(options), vcf, genome, options)[0]
+
+    def _editor(self, options: Options) -> Editor:
+        model, threads = self._with_options(options), thread_count(options.threads)
+        stops = model._decision.stop_at is not None
+        return Editor.of(self._reader, self._rule, self._outcome, model._scores, stops, threads)
+
+    def _first_sequences(self, inputs: tuple[Any, ...], options: Options, count: int) -> list[str]:
+        """The bases of the first samples that `predict` would give a row."""
+        _, data, rows = open_new(inputs, options, self._reader, self._per_file, self._reads)
+        if data.sequences is None:
+            raise InputError("--report draws the bases of sequences. Give them, not an index.")
+        return data.sequences.select(np.flatnonzero(rows)[:count].tolist()).strings(data.threads)
 
     def _with_options(self, options: Options) -> "Model":
         """The same model, with the options that are not None replaced."""
