@@ -87,6 +87,7 @@ def test_ctrl_c_does_not_wait_for_the_decomposition(cohort, monkeypatch):
 
     monkeypatch.setattr(np.linalg, "eigh", deaf)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)  # As importing Polars leaves it.
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
             cohort.scan(cohort.trait(), adjust="lmm")

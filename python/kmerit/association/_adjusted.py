@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Columns, Floats, Ids, Indices, blocks, presence
+from kmerit._bits import Bits, Columns, Floats, Ids, Indices, blocks, unpack
 from kmerit.association import censored
 from kmerit.association._shuffles import BLOCK
 from kmerit.association.tails import corrected, smallest
@@ -134,13 +134,17 @@ class ScoreTest(ABC):
         Without a random effect, that is the slope of the interval regression.
         """
         assert self.intervals is not None
+        whole, n = _core.Patterns.from_rows(bits, 64 * bits.shape[1]), len(self.samples)
+        tested = whole.select(every(whole), self.samples.astype(np.uint32), threads)
+        # Sorted afresh, since a product's rounding depends on where a column stands.
+        rows, which = np.unique(tested.rows(every(whole)), axis=0, return_inverse=True)
         effects = [np.empty(0)]
         with one_thread():
-            for block in blocks(len(bits), 32 * len(self.samples)):
-                features = presence(bits[block], self.samples).astype(np.float64)
+            for block in blocks(len(rows), 32 * n):
+                features = unpack(rows[block], n).T.astype(np.float64)
                 projected = self.project(features)
                 left = (projected * features).sum(axis=0)
                 left[left <= EXPLAINED * features.sum(axis=0)] = 0
                 scores = (projected * self.intervals.filled_given(features)).sum(axis=0)
                 effects.append(ratio(scores, left, otherwise=np.nan))
-        return {"effect": np.concatenate(effects)}
+        return {"effect": np.concatenate(effects)[which.ravel()]}

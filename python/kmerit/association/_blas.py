@@ -1,7 +1,7 @@
 """Long calls of LAPACK that Ctrl-C can cut short."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -25,4 +25,7 @@ def interruptibly(work: Callable[..., T], *arguments: Any) -> T:
 
     with one_thread():
         Thread(target=run, daemon=True).start()
+        # Polars handles SIGINT in a way that resumes a wait, so the waits must be short.
+        while not wait([outcome], timeout=0.05).done:
+            pass
         return outcome.result()
