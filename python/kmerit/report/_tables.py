@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kmerit.report._drawing import shortened
-from kmerit.report._rows import Rows
+from kmerit.report._rows import Rows, gene_titles
 
 _SEQUENCES = ("feature", "consensus")
 _LONGEST_CELL = 1000
@@ -82,7 +82,9 @@ class Table:
                 numeric = rows.frame.schema[name].is_numeric()
                 kind = "number" if numeric else "sequence" if name in _SEQUENCES else "text"
                 header.append(Cell(name, "number" if numeric else "text"))
-                cells.append([_cell(value, kind) for value in shown.cells(name)])
+                is_gene = name == "gene" and "product" in rows
+                values = gene_titles(shown) if is_gene else shown.cells(name)
+                cells.append([_cell(value, kind) for value in values])
         caption = f"The first {most:,} of {len(rows):,} rows." if len(rows) > most else ""
         meanings = {cell.text: _MEANINGS[cell.text] for cell in header if cell.text in _MEANINGS}
         return cls(title, caption, header, list(zip(*cells, strict=True)), meanings)

@@ -94,7 +94,29 @@ def _top_rows(rows: Rows, facts: Summary) -> Table:
         columns.insert(1, "family")
     if "contig" in rows and len(set(rows["contig"]) - {None}) < 2:
         columns.remove("contig")
-    return Table.of("Top rows", rows, columns)
+    if "change_in" not in rows:
+        return Table.of("Top rows", rows, columns)
+    table = Table.of("Top rows", _for_the_change(rows, facts), columns)
+    caption = " Where a row has a change, counts and effects are for the samples with the change."
+    return replace(table, caption=(table.caption + caption).strip())
+
+
+def _for_the_change(rows: Rows, facts: Summary) -> Rows:
+    """Turn round the rows whose change the other samples have, so that none reads as protective."""
+    columns = {name: rows.frame.get_column(name) for name in rows.frame.columns}
+    turned = {name: -columns[name].to_numpy() for name in ("effect", "difference") if name in rows}
+    if "n" in rows:
+        turned["n"] = facts["total"] - columns["n"].to_numpy()
+        turned["mean_with"] = columns["mean_without"].to_numpy()
+    else:
+        turned |= {f"n_{s}": facts[f"total_{s}"] - columns[f"n_{s}"].to_numpy() for s in "ab"}
+        other = {facts["class_a"]: facts["class_b"], facts["class_b"]: facts["class_a"]}
+        turned["enriched"] = np.array([other.get(n) for n in columns["enriched"].to_list()], object)
+    others = columns["change_in"].to_numpy() == "others"
+    for name, values in turned.items():
+        cells = np.where(others, values, columns[name].to_numpy()).tolist()
+        columns[name] = pl.Series(name, cells, dtype=columns[name].dtype)
+    return replace(rows, frame=pl.DataFrame(list(columns.values())))
 
 
 def _reference(rows: Rows, facts: Summary, genome: Genome) -> Plot | str:
