@@ -1,4 +1,4 @@
-"""Find the DNA features that tell two classes of samples apart, and classify with them."""
+"""Find the DNA behind a phenotype, and predict the phenotype from it."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ __all__ = [
     "__version__",
     "annotate",
     "evaluate",
+    "find_loci",
     "find_motifs",
     "load",
     "scan",
@@ -22,6 +23,7 @@ __all__ = [
 if TYPE_CHECKING:
     from kmerit.commands.annotate import annotate
     from kmerit.commands.evaluate import evaluate
+    from kmerit.commands.loci import find_loci
     from kmerit.commands.motifs import find_motifs
     from kmerit.commands.scan import scan
     from kmerit.commands.score import score
@@ -35,6 +37,7 @@ else:
         annotate="commands.annotate",
         evaluate="commands.evaluate",
         find_motifs="commands.motifs",
+        find_loci="commands.loci",
         load="models.model",
         scan="commands.scan",
         score="commands.score",

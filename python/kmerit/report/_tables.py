@@ -49,6 +49,13 @@ _MEANINGS = {
     "balanced_accuracy": "the same, with each category counting equally",
     "low": "with high, the 95% prediction interval",
     "delta": "the change in the prediction when ALT replaces REF",
+    "locus": "the signals of one gene or element share a number",
+    "signal": "one independent cause, in the order found",
+    "effect_low": "with effect_high, its 95% interval",
+    "p_signal": "the probability that its credible set holds a cause",
+    "n_patterns": "patterns in its credible set, among which the data cannot choose",
+    "origins": "about how many times it arose or was lost",
+    "other_genes": "the genes of the set's other members",
     "ppv": "share of the calls of class A that are right",
     "npv": "share of the calls of class B that are right",
 }
