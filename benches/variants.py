@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import sys
 import warnings
 
 import numpy as np
@@ -56,7 +55,7 @@ def main() -> None:
     others = [(c, at) for c, at, _ in anywhere if c not in held_out][:1500]
     background = folder / "background.bed"
     background.write_text("".join(f"{c}\t{at}\t{at + 1}\n" for c, at in others))
-    for method in sys.argv[1:] or ["bayes", "ridge"]:
+    for method in ("bayes", "ridge"):
         model = kmerit.train(trained, background, genome=fasta, method=method)
         model.save(saved := folder / f"{method}.kmm")
         delta = model.predict_variants(near, fasta)["delta"].to_numpy()
@@ -66,6 +65,11 @@ def main() -> None:
         )
         cost = measure(command("predict", saved, "--vcf", many, "--genome", fasta), repeats=1)
         print(f"    100,000 variants: {cost}", flush=True)
+
+    sides = [DATA / "sequences" / "ctcf" / f"train_{side}.fa.gz" for side in ("pos", "neg")]
+    (model := kmerit.train(*sides, method="ridge")).save(saved := folder / "ctcf.kmm")
+    cost = measure(command("predict", saved, "--vcf", many, "--genome", fasta), repeats=1)
+    print(f"ridge on ctcf, {model.summary['n_features']:,} features\n    100,000 variants: {cost}")
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ from kmerit.samples import Scale
 
 BASES = "ACGT"
 
-_BATCH_BITS = 1 << 27
-_LARGEST_BATCH = 1 << 13
+_BATCH_BITS = 1 << 28
+_LARGEST_BATCH = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Editor:
         if isinstance(outcome, Amount):
             scale, measure = outcome.scale, "the predicted quantity"
         else:
-            scale, measure = Scale(), f"the log odds of {quoted(outcome.names[0])}"
+            scale, measure = Scale(), f"the log odds of class {quoted(outcome.names[0])}"
         if covariates and scale.transform != "none":
             raise InputError(
                 "This model has covariates and a transform, so the effect of a change of bases "
