@@ -1,0 +1,1 @@
+"""From many associated features to the few independent causes."""

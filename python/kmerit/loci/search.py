@@ -1,0 +1,145 @@
+"""Forward selection and backward pruning, and the evidence for each signal's members."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmerit._bits import Bits, Floats, Indices
+from kmerit.loci._screen import finalists, rivals
+from kmerit.loci.model import Model, Panel, Study
+
+MOST_SIGNALS = 30
+_SLACK = 0.4
+"""Of the threshold's chi-square, what a pattern needs in the first screen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """The patterns that may be one cause, likeliest first, with the log of each one's evidence."""
+
+    keys: Floats
+    rows: Bits
+    log_evidence: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`model` holds the lead of each signal, in the order found, and the last finalists."""
+
+    signals: list[Signal]
+    model: Model
+
+
+def chi_square_of(log10_p: float) -> float:
+    """The chi-square of one degree of freedom with this tail."""
+    from scipy.special import ndtri_exp
+
+    return float(ndtri_exp(log10_p * np.log(10) - np.log(2)) ** 2)
+
+
+def search(study: Study) -> Found:
+    words = -(-study.pool.tested.size // 64)
+    model = Panel(study, np.empty(0), np.empty((0, words), dtype=np.uint64)).given([])
+    least, seen, signals = _SLACK * chi_square_of(study.threshold), set(), list[Signal]()
+    while not model.mixed.is_perfect:
+        before = _leads(model)
+        seen.add(before)
+        listed = finalists(model, least)
+        model = _select(_widened(model, listed.keys, listed.rows))
+        if _leads(model) == before:
+            break
+        signals, model = _weigh(model)
+        if _leads(model) in seen:
+            break
+    return Found(signals, model)
+
+
+def _leads(model: Model) -> frozenset[float]:
+    return frozenset(model.panel.keys[model.signals].tolist())
+
+
+def _widened(model: Model, keys: Floats, rows: Bits) -> Model:
+    """The same model, on a panel of its own signals and then these patterns."""
+    panel, signals = model.panel, model.signals
+    new = ~np.isin(keys, panel.keys[signals])
+    keys, rows = np.r_[panel.keys[signals], keys[new]], np.r_[panel.rows[signals], rows[new]]
+    return Panel(model.study, keys, rows).given(list(range(len(signals))))
+
+
+def _select(model: Model) -> Model:
+    """Add the panel's best pattern and drop any that it makes needless, while one passes."""
+    model = _pruned(model)
+    seen = {frozenset(model.signals)}
+    while len(model.signals) < MOST_SIGNALS and (best := _best(model)) is not None:
+        model = _pruned(model.panel.given([*model.signals, best]))
+        if frozenset(model.signals) in seen:
+            break
+        seen.add(frozenset(model.signals))
+    return model
+
+
+def _best(model: Model) -> int | None:
+    """Of the patterns that pass the threshold, the one that gains most."""
+    threshold, fit = model.study.threshold, model.mixed
+    best, most = None, chi_square_of(threshold)
+    if fit.is_perfect or fit.freedom < 3:
+        return None
+    for pattern in np.argsort(-fit.gains[: len(model.panel.keys)], kind="stable").tolist():
+        if fit.gains[pattern] <= most:
+            break
+        if (gain := model.gain(pattern)) > most and model.corrected(pattern) <= threshold:
+            best, most = pattern, gain
+    return best
+
+
+def without(model: Model, signal: int) -> Model:
+    return model.panel.given([other for other in model.signals if other != signal])
+
+
+def _pruned(model: Model) -> Model:
+    while model.signals:
+        tails = [without(model, signal).log10_p(signal) for signal in model.signals]
+        if max(tails) <= model.study.threshold:
+            break
+        model = without(model, model.signals[int(np.argmax(tails))])
+    return model
+
+
+def _weigh(model: Model) -> tuple[list[Signal], Model]:
+    """Each signal's members given the other signals, and the model of the likeliest members."""
+    if not model.signals:
+        return [], model
+    sharpness = np.array([_sharpness(without(model, lead), lead) for lead in model.signals])
+    listed, signals = rivals(model, sharpness), []
+    keys, rows = model.panel.keys[model.signals], model.panel.rows[model.signals]
+    for number, sharp in enumerate(sharpness):
+        own = listed.order(number)
+        own = own[~np.isin(listed.keys[own], keys)]
+        panel = Panel(model.study, np.r_[keys, listed.keys[own]], np.r_[rows, listed.rows[own]])
+        others = panel.given([other for other in range(len(keys)) if other != number])
+        members = np.r_[number, len(keys) : len(panel.keys)]
+        evidence = log_evidence(others, members, sharp)
+        order = np.lexsort((panel.keys[members], -evidence.round(9)))
+        members = members[order]
+        signals.append(Signal(panel.keys[members], panel.rows[members], evidence[order]))
+        # A likelier member leads if it passes the test too.
+        if others.log10_p(members[0]) <= model.study.threshold:
+            keys[number], rows[number] = panel.keys[members[0]], panel.rows[members[0]]
+    return signals, Panel(model.study, keys, rows).given(list(range(len(keys))))
+
+
+def _sharpness(others: Model, lead: int) -> float:
+    """The share of the mixed model's gain that is left once the tails are corrected."""
+    corrected = chi_square_of(others.corrected(lead))
+    return min(corrected / max(others.mixed.gains[lead], 1e-9), 1.0)
+
+
+def log_evidence(others: Model, members: Indices, sharpness: float = 1.0) -> Floats:
+    """The log of the evidence ratio, by Laplace's method, for each member to be a cause."""
+    fit = others.mixed
+    mixed = sharpness * fit.gains[members]
+    plain = [others.plain.gain(others.panel.values[:, member]) for member in members]
+    # The prior of an effect has the spread of the phenotype, which is ½ in the panel's unit.
+    information = np.nan_to_num(fit.information[members], posinf=0.0)
+    occam = np.log1p(sharpness * information / (4 * fit.variance))
+    return np.asarray((np.minimum(mixed, plain) - occam) / 2)
