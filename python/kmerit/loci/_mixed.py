@@ -13,6 +13,7 @@ from kmerit.association.relatedness import Relatedness
 
 HERITABILITIES = expit(np.arange(-7, 4.6, 0.25))
 """From 0.001 to 0.99, in even steps of the log odds."""
+_SPREADS = np.r_[0, np.logspace(-5, 3, 49)]
 EXPLAINED = 1e-8
 """A column with a smaller share of its variance left is explained by the fixed ones."""
 
@@ -76,6 +77,26 @@ class Fit:
         deviances = self.freedom * np.log(squares) + self._volume[:, np.newaxis]
         gains = _lowest(self._deviances[:, np.newaxis]) - _lowest(deviances)
         return np.asarray(np.maximum(gains, 0))
+
+    def gain_over(self, lineages: list[int], column: int) -> float:
+        """A column's gain if each of the `lineages` may also have a random effect of its own."""
+        chosen, products = [column, self.response, *lineages], self.rotation.products
+        forms = products[:, chosen][:, :, chosen]
+        forms = forms - products[:, chosen][:, :, self.fixed] @ self._slopes[:, :, chosen]
+        values, vectors = np.linalg.eigh(forms[:, 2:, 2:])
+        along = forms[:, :2, 2:] @ vectors
+        # By Woodbury's identity, for each h and each variance of the lineages' effects.
+        grown = 1 + _SPREADS[:, np.newaxis] * np.maximum(values, 0)[:, np.newaxis]
+        taken = np.einsum("hig,hjg,htg->ijht", along, along, _SPREADS[:, np.newaxis] / grown)
+        (own, score), (_, squares) = forms[:, :2, :2].transpose(1, 2, 0)[..., np.newaxis] - taken
+        volume = self._volume[:, np.newaxis] + np.log(grown).sum(axis=2)
+        left = squares - np.square(score) / np.maximum(own, EXPLAINED)
+        without, added = (
+            _lowest(self.freedom * np.log(np.maximum(each, self._floor[:, np.newaxis])) + volume)
+            for each in (squares, left)
+        )
+        self.tmp=[own,score,squares,left,volume]
+        return max(float(without.min() - added.min()), 0.0)
 
     @property
     def information(self) -> Floats:
