@@ -95,7 +95,6 @@ class Fit:
             _lowest(self.freedom * np.log(np.maximum(each, self._floor[:, np.newaxis])) + volume)
             for each in (squares, left)
         )
-        self.tmp=[own,score,squares,left,volume]
         return max(float(without.min() - added.min()), 0.0)
 
     @property

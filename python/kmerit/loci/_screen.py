@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from kmerit._bits import Floats, Indices
+from kmerit._bits import Floats, Indices, Mask
 from kmerit.loci._mixed import EXPLAINED
 from kmerit.loci._plain import PlainScore
 from kmerit.loci.model import Model
 from kmerit.loci.patterns import Batch, Shortlist
 
-PROBES = 30
+PROBES = 31
 _SHORTLIST = 300
 _FINALISTS = (32, 8)
 """How many go on for the weaker of their two scores, and how many for that without kinship."""
@@ -55,11 +55,15 @@ class Scores:
         return ranks
 
 
+def shortlist(model: Model, least: float) -> Shortlist:
+    """The best by the weaker of the two scores, and by that without kinship."""
+    return model.study.pool.best(partial(Scores.of(model).ranks, least), _SHORTLIST)
+
+
 def finalists(model: Model, least: float) -> Shortlist:
     """The most promising patterns, of several kinds, whose plain chi-square is `least` or more."""
-    pool = model.study.pool
-    listed = pool.best(partial(Scores.of(model).ranks, least), _SHORTLIST)
-    present = pool.tested.columns(listed.rows).astype(np.float32)
+    listed = shortlist(model, least)
+    present = model.study.pool.tested.columns(listed.rows).astype(np.float32)
     counts, n = present.sum(axis=0, dtype=np.float64), len(present)
     spread = counts * (n - counts)
     alike = np.square(n * (present.T @ present).astype(np.float64) - np.outer(counts, counts))
@@ -69,7 +73,7 @@ def finalists(model: Model, least: float) -> Shortlist:
     return Shortlist(listed.keys[union], listed.ranks[union], listed.rows[union])
 
 
-def _varied(order: Indices, alike: np.ndarray, count: int) -> Indices:
+def _varied(order: Indices, alike: Mask, count: int) -> Indices:
     chosen: list[int] = []
     for each in order.tolist():
         if len(chosen) < count and np.count_nonzero(alike[each, chosen]) < _MOST_ALIKE:

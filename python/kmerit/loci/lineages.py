@@ -8,6 +8,8 @@ from kmerit._bits import Floats, Indices, Mask, blocks
 from kmerit.association.relatedness import Relatedness
 
 MOST_TIPS = 2000
+LINEAGES = 20
+_SMALLEST = 0.01
 _COMPONENTS = 64
 
 
@@ -22,7 +24,7 @@ class Tree:
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform
 
-        self._related, n = related, related.size
+        self.related, n = related, related.size
         self.tips = np.arange(min(n, MOST_TIPS)) * n // min(n, MOST_TIPS)
         kinship = related.among(self.tips)
         own = kinship.diagonal()
@@ -37,31 +39,28 @@ class Tree:
     @cached_property
     def _nearest(self) -> Indices:
         """Each sample's nearest tip."""
-        if len(self.tips) == self._related.size:
+        if len(self.tips) == self.related.size:
             return self.tips
-        values, vectors = self._related.components(_COMPONENTS)
+        values, vectors = self.related.components(_COMPONENTS)
         places = vectors * np.sqrt(values)
         tips = places[self.tips]
         halves = np.square(tips).sum(axis=1) / 2
         steps = blocks(len(places), 8 * len(tips))
         return np.concatenate([(places[some] @ tips.T - halves).argmax(axis=1) for some in steps])
 
-    def clades(self, nodes: list[int]) -> Mask:
-        """Samples × nodes."""
+    @cached_property
+    def lineages(self) -> Mask:
+        """Samples × the deepest clades that part from a sister, where neither is tiny."""
+        parting = (self._sizes[self.children] >= max(_SMALLEST * len(self.tips), 2)).all(axis=1)
+        nodes = self.children[parting & (self._heights > 0)][::-1].ravel()[:LINEAGES]
         return self._members[nodes][:, self._nearest].T
 
-    def deepest(self, count: int, least: float) -> list[int]:
-        """The first `count` clades from the root down that part from a sister, each of them with
-        a share of the samples of `least` or more."""
-        parting = (self._sizes[self.children] >= max(least * len(self.tips), 2)).all(axis=1)
-        return list(self.children[parting & (self._heights > 0)][::-1].ravel()[:count].tolist())
-
-    def likest(self, pattern: Floats) -> tuple[int, float]:
-        """The clade that a pattern is most like, and their r²."""
+    def likeness(self, pattern: Floats) -> float:
+        """A pattern's r² with the clade that it is most like."""
         own, n = pattern[self.tips] - pattern[self.tips].mean(), len(self.tips)
         sizes = self._sizes[:-1]
         alike = np.square(self._members[:-1] @ own) / (sizes * (1 - sizes / n) * (own @ own or 1))
-        return int(alike.argmax()), float(alike.max())
+        return float(alike.max())
 
     def origins(self, pattern: Mask) -> int:
         """The fewest gains and losses that give a pattern (Sankoff 1975). Joins of one height are

@@ -12,12 +12,11 @@ from kmerit.association.tails import bernoulli_tails, log10_tail
 from kmerit.loci._logistic import Logistic, fit_logistic
 from kmerit.loci._mixed import Fit, Rotation
 from kmerit.loci._plain import Plain
+from kmerit.loci.lineages import Tree
 from kmerit.loci.patterns import Pool
 
 ERROR_RATE = 0.05
 """The chance of any false signal that the threshold allows."""
-import os
-MODE = os.environ.get("MODE", "score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +28,11 @@ class Study:
     response: Floats
     is_binary: bool
     base: Floats
+    tree: Tree
 
     @classmethod
     def of(
-        cls, pool: Pool, related: Relatedness, response: Floats, is_binary: bool, covariates: Floats
+        cls, pool: Pool, tree: Tree, response: Floats, is_binary: bool, covariates: Floats
     ) -> Self:
         """Covariates that repeat others are dropped, and the rest get the spread of a pattern."""
         varying = covariates[:, np.ptp(covariates, axis=0) > 0]
@@ -40,7 +40,7 @@ class Study:
         basis, sizes, _ = np.linalg.svd(centred / np.linalg.norm(centred, axis=0), False)
         n = len(response)
         base = np.column_stack([np.ones(n), basis[:, sizes > 1e-8] * np.sqrt(n) / 2])
-        return cls(pool, related, response, is_binary, base)
+        return cls(pool, tree.related, response, is_binary, base, tree)
 
     @property
     def threshold(self) -> float:
@@ -110,10 +110,8 @@ class Model:
             left = fit.surprises - score / information * weights / fit.precisions
             kept = max(1 - chi_square / fit.freedom, 1e-12)
             excess = max(squares @ np.square(left) / (assumed * kept), 1)
-            chi_square = -fit.freedom * np.log(kept) if MODE == "score" else fit.gains[pattern]
+            chi_square = -fit.freedom * np.log(kept)
             return float(log10_tail(np.array([chi_square / excess]))[0])
-        if MODE != "score":
-            chi_square = fit.gains[pattern]
         chances = self.with_background.chances
         spread = squares @ (chances * (1 - chances))
         total = np.copysign(np.sqrt(chi_square * min(spread, assumed * self.panel.unit**2)), score)

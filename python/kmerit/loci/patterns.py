@@ -73,6 +73,9 @@ class Batch:
         own = self.ids[chosen], self.flipped[chosen], self.keys[chosen]
         return Batch(self.tested, self.patterns, *own)
 
+    def having(self, keys: Floats) -> "Batch":
+        return self.take(np.isin(self.keys, keys))
+
     def distinct(self) -> "Batch":
         return self.take(np.sort(np.unique(self.keys, return_index=True)[1]))
 
@@ -122,18 +125,35 @@ def _first(keys: Floats, ranks: Floats, count: int) -> Indices:
     return union[np.argsort(keys[union])]
 
 
-class Pool:
-    """Every distinct pattern of an index, or of named features, among the tested samples."""
+@dataclass(frozen=True, eq=False)
+class Spelled:
+    """Features, each with its pattern's key and the tested samples that have it."""
 
-    def __init__(self, source: Parts | Listed, tested: Tested) -> None:
-        self.source, self.tested = source, tested
-        self.held: Batch | None = None
-        """All the patterns, repeats included, where they are in memory anyway."""
-        if isinstance(source, Listed):
-            self.held = tested.batch(_core.Patterns.from_rows(source.bits, tested.size))
-        elif (whole := source.unbudgeted()) is not None:
-            self.held = tested.batch(whole.patterns)
-        self._distinct = self.held and self.held.distinct()
+    names: list[str]
+    keys: Floats
+    rows: Bits
+
+    def take(self, chosen: Indices) -> "Spelled":
+        return Spelled([self.names[each] for each in chosen], self.keys[chosen], self.rows[chosen])
+
+
+class Pool:
+    """Every distinct pattern of an index and of named features, among the tested samples.
+
+    `index` is what the features came from, where that is not `parts`.
+    """
+
+    def __init__(
+        self, parts: Parts | None, listed: Listed | None, tested: Tested, index: Parts | None = None
+    ) -> None:
+        self.index = parts if index is None else index
+        self.parts, self.listed, self.tested = parts, listed, tested
+        whole = None if parts is None else parts.unbudgeted()
+        self._stored = parts if whole is None else None
+        self._held = [] if whole is None else [tested.batch(whole.patterns)]
+        if listed is not None:
+            self._held.append(tested.batch(_core.Patterns.from_rows(listed.bits, tested.size)))
+        self._distinct = [batch.distinct() for batch in self._held]
         self.keys = np.unique(np.concatenate(list(self.map(_keys))))
 
     def __len__(self) -> int:
@@ -141,10 +161,33 @@ class Pool:
 
     def map(self, work: Callable[[Batch], T]) -> Iterator[T]:
         """Apply `work`, which must pickle, to each part. A pattern can come up in several."""
-        if self._distinct is not None:
-            return iter([work(self._distinct)])
-        assert isinstance(self.source, Parts)
-        return self.source.map(partial(_apply, self.tested, work))
+        if self._stored is not None:
+            yield from self._stored.map(partial(_apply, self.tested, work))
+        yield from map(work, self._distinct)
+
+    def evenly(self, count: int) -> Floats:
+        """The keys of an even spread of the patterns, from rare to common."""
+        count = min(count, len(self))
+        return self.keys[(2 * np.arange(count) + 1) * len(self) // (2 * count or 1)]
+
+    def features(self, keys: Floats) -> "Spelled":
+        """Every run and named feature that has one of these patterns, or its complement."""
+        names: list[str] = []
+        found: list[Batch] = []
+        if (parts := self.parts) is not None:
+            stored = self._stored and self._stored.map(partial(_having, self.tested, keys))
+            ids = list(stored or [self._held[0].having(keys).ids])
+            index = _core.Index.concat(list(parts.subsets(ids)))
+            batch, mask = self.tested.batch(index.patterns), pack(self.tested.mask)
+            levels = np.zeros(len(batch.ids), dtype=np.uint32)
+            names, chosen = index.spell(batch.ids, levels, mask, 0, self.tested.threads)
+            found.append(batch.take(chosen.astype(np.intp)))
+        if self.listed is not None:
+            found.append(self._held[-1].having(keys))
+            names += [self.listed.names[row] for row in found[-1].ids]
+        rows = np.concatenate([batch.patterns.rows(batch.ids) for batch in found])
+        own = np.concatenate([batch.keys for batch in found])
+        return Spelled(names, own, rows & pack(self.tested.mask))
 
     def best(self, rank: Callable[[Batch], Floats], count: int) -> Shortlist:
         """One pass, for the `count` first patterns by each column that `rank` gives."""
@@ -167,3 +210,7 @@ def _best(rank: Callable[[Batch], Floats], count: int, batch: Batch) -> Shortlis
     starts = range(0, max(len(batch.ids), 1), step)
     ranks = [rank(batch.take(slice(start, start + step))) for start in starts]
     return batch.best(np.concatenate(ranks), count)
+
+
+def _having(tested: Tested, keys: Floats, part: _core.Index) -> Ids:
+    return tested.batch(part.patterns).having(keys).ids

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmerit._bits import Bits, Floats, Indices
+from kmerit._bits import Bits, Floats, Indices, pack
+from kmerit.association.tails import log10_tail
+from kmerit.loci._mixed import Fit, Rotation
 from kmerit.loci._screen import finalists, rivals
 from kmerit.loci.model import Model, Panel, Study
 
 MOST_SIGNALS = 30
+_CLADE = 0.8
+"""A pattern with this r² to a clade is taken to mark it."""
 _SLACK = 0.4
 """Of the threshold's chi-square, what a pattern needs in the first screen."""
 
@@ -38,27 +42,62 @@ def chi_square_of(log10_p: float) -> float:
 
 
 def search(study: Study) -> Found:
-    words = -(-study.pool.tested.size // 64)
-    model = Panel(study, np.empty(0), np.empty((0, words), dtype=np.uint64)).given([])
+    model = model_of(study, np.empty(0), pack(np.empty((0, study.pool.tested.size), np.bool_)))
     least, seen, signals = _SLACK * chi_square_of(study.threshold), set(), list[Signal]()
-    while not model.mixed.is_perfect:
+    while len(study.pool) and not model.mixed.is_perfect:
         before = _leads(model)
         seen.add(before)
         listed = finalists(model, least)
-        model = _select(_widened(model, listed.keys, listed.rows))
+        model = _select(widened(model, listed.keys, listed.rows))
         if _leads(model) == before:
             break
         signals, model = _weigh(model)
+        while len(signals) > len(model.signals):
+            signals, model = _weigh(model)
         if _leads(model) in seen:
             break
     return Found(signals, model)
+
+
+def model_of(study: Study, keys: Floats, rows: Bits) -> Model:
+    return Panel(study, keys, rows).given(list(range(len(keys))))
+
+
+def lineage_tails(model: Model) -> Floats:
+    """Each signal's log10 p if the main lineages may differ for reasons that no k-mer marks.
+
+    A signal that is nearly a clade is one more of those lineages, and so has to stand out among
+    them. One that fails is left out, and the rest are tested again.
+    """
+    study, count = model.study, len(model.signals)
+    if not count:
+        return np.empty(0)
+    lineages = study.tree.lineages - study.tree.lineages.mean(axis=0)
+    response = model.panel.rotation.columns[:, model.mixed.response]
+    rotation = Rotation(study.related, np.column_stack([model.fixed, response, lineages]))
+    width, tails = model.fixed.shape[1], np.zeros(count)
+    random = list(range(width + 1, rotation.columns.shape[1]))
+    is_clade = [study.tree.likeness(column) >= _CLADE for column in model.fixed.T[:count]]
+    kept = list(range(count))
+    while kept:
+        for signal in kept:
+            fixed = [*(other for other in kept if other != signal), *range(count, width)]
+            own = [signal] * is_clade[signal]
+            gain = Fit(rotation, width, fixed).gain_over([*random, *own], signal)
+            tails[signal] = log10_tail(np.array([gain]))[0]
+        weakest = max(kept, key=tails.__getitem__)
+        if tails[weakest] <= study.threshold:
+            break
+        kept.remove(weakest)
+        random.append(weakest)
+    return tails
 
 
 def _leads(model: Model) -> frozenset[float]:
     return frozenset(model.panel.keys[model.signals].tolist())
 
 
-def _widened(model: Model, keys: Floats, rows: Bits) -> Model:
+def widened(model: Model, keys: Floats, rows: Bits) -> Model:
     """The same model, on a panel of its own signals and then these patterns."""
     panel, signals = model.panel, model.signals
     new = ~np.isin(keys, panel.keys[signals])
@@ -125,7 +164,7 @@ def _weigh(model: Model) -> tuple[list[Signal], Model]:
         # A likelier member leads if it passes the test too.
         if others.log10_p(members[0]) <= model.study.threshold:
             keys[number], rows[number] = panel.keys[members[0]], panel.rows[members[0]]
-    return signals, Panel(model.study, keys, rows).given(list(range(len(keys))))
+    return signals, _pruned(model_of(model.study, keys, rows))
 
 
 def _sharpness(others: Model, lead: int) -> float:
