@@ -88,7 +88,7 @@ def answer(study: Study, design: Design, namer: Namer | None, codata: DnaCodata 
     keys = np.r_[[each.features.keys[0] for each in sets], model.panel.keys[dropped]]
     rows = np.vstack([*(each.features.rows[:1] for each in sets), model.panel.rows[dropped]])
     if not np.array_equal(keys, model.panel.keys[model.signals]):
-        model = model_of(study, keys, rows)
+        model = model_of(model.study, keys, rows)
     present = unpack(rows[: len(sets)], pool.tested.size)
     changed = (present ^ np.array(places.in_others(), np.bool_)[:, np.newaxis]) & pool.tested.mask
     phenotype = design.phenotype.keeping(pool.tested.mask)
@@ -127,7 +127,7 @@ def _kmers(members: Members, study: Study) -> int:
 
 
 def _counts(present: Mask, phenotype: Classes | Quantity, model: Model) -> Columns:
-    samples, response = model.study.pool.tested.samples, model.study.response
+    samples, response = model.study.pool.tested.samples, model.study.measured
     own = present[:, samples]
     n, sums = own.sum(axis=1), np.array([response[row].sum() for row in own])
     if isinstance(phenotype, Quantity):
@@ -141,7 +141,7 @@ def _counts(present: Mask, phenotype: Classes | Quantity, model: Model) -> Colum
 def _effects(model: Model, design: Design, changed: Mask) -> Columns:
     """A model's column is the side of a pattern that lacks the first sample."""
     count, filled = len(changed), None
-    if count and isinstance(design.phenotype, Quantity) and design.phenotype.censored.any():
+    if count and isinstance(design.phenotype, Quantity):
         leads = presence(model.panel.rows[model.signals], design.samples)
         filled = design.response(np.hstack([design.covariates, leads]))
     sizes, errors = (each[:count] for each in effects(model, filled))

@@ -19,8 +19,9 @@ _TYPICAL = 24
 def effects(model: Model, filled: Floats | None = None) -> tuple[Floats, Floats]:
     """Each signal's log odds ratio or difference in means, and its standard error.
 
-    `filled` is a censored quantity, filled in given the signals. No error is smaller than the mixed
-    model's test implies, since both that and the relatives' part in a logistic fit are estimates.
+    `filled` is a quantity as measured, with any censored values filled in given the signals. No
+    error is smaller than the mixed model's test implies, since both that filling and the
+    relatives' part in a logistic fit are estimates.
     """
     count, panel = len(model.signals), model.panel
     if model.study.is_binary:
@@ -30,7 +31,7 @@ def effects(model: Model, filled: Floats | None = None) -> tuple[Floats, Floats]
     else:
         fit = model.mixed
         strengths = np.square(fit.coefficients) / (fit.variance * fit.covariance.diagonal())
-        if filled is not None:
+        if filled is not None and not np.array_equal(filled, model.study.response):
             study = replace(model.study, response=filled)
             model = model_of(study, panel.keys[model.signals], panel.rows[model.signals])
         fit, unit = model.mixed, model.panel.unit

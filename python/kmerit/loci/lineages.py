@@ -16,8 +16,8 @@ _COMPONENTS = 64
 class Tree:
     """Average linkage, on the k-mers by which two samples differ.
 
-    Of a larger cohort it holds an even spread, the `tips`. Nodes are numbered as in SciPy: the tips,
-    then each join in the order of its height.
+    Of a larger cohort it holds an even spread, the `tips`. Nodes are numbered as in SciPy: the
+    tips, then each join in the order of its height.
     """
 
     def __init__(self, related: Relatedness) -> None:

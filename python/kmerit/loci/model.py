@@ -21,7 +21,10 @@ ERROR_RATE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`base` has the constant and the covariates. Rows are the pool's tested samples."""
+    """`base` has the constant and the covariates. Rows are the pool's tested samples.
+
+    The `response` is what was `measured`, but for any outliers that have been pulled in.
+    """
 
     pool: Pool
     related: Relatedness
@@ -29,6 +32,7 @@ class Study:
     is_binary: bool
     base: Floats
     tree: Tree
+    measured: Floats
 
     @classmethod
     def of(
@@ -40,7 +44,7 @@ class Study:
         basis, sizes, _ = np.linalg.svd(centred / np.linalg.norm(centred, axis=0), False)
         n = len(response)
         base = np.column_stack([np.ones(n), basis[:, sizes > 1e-8] * np.sqrt(n) / 2])
-        return cls(pool, tree.related, response, is_binary, base, tree)
+        return cls(pool, tree.related, response, is_binary, base, tree, response)
 
     @property
     def threshold(self) -> float:

@@ -1,6 +1,6 @@
 """Forward selection and backward pruning, and the evidence for each signal's members."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from kmerit.loci.model import Model, Panel, Study
 MOST_SIGNALS = 30
 _CLADE = 0.8
 """A pattern with this r² to a clade is taken to mark it."""
+HUBER = 3.0
+"""Outliers are pulled in to so many standard deviations."""
+_GROSS = 0.001
+"""Normal data have a gross outlier so often."""
+_TAMING_ROUNDS = 8
 _SLACK = 0.4
 """Of the threshold's chi-square, what a pattern needs in the first screen."""
 
@@ -45,6 +50,7 @@ def search(study: Study) -> Found:
     model = model_of(study, np.empty(0), pack(np.empty((0, study.pool.tested.size), np.bool_)))
     least, seen, signals = _SLACK * chi_square_of(study.threshold), set(), list[Signal]()
     while len(study.pool) and not model.mixed.is_perfect:
+        model = _tamed(model)
         before = _leads(model)
         seen.add(before)
         listed = finalists(model, least)
@@ -61,6 +67,30 @@ def search(study: Study) -> Found:
 
 def model_of(study: Study, keys: Floats, rows: Bits) -> Model:
     return Panel(study, keys, rows).given(list(range(len(keys))))
+
+
+def _tamed(model: Model) -> Model:
+    """The same signals, with a quantity's gross outliers pulled in as in Huber's regression.
+
+    One mislabelled sample can otherwise outweigh a real cause. Data that could be normal stay.
+    """
+    study = model.study
+    if study.is_binary:
+        return model
+    keys, rows = model.panel.keys[model.signals], model.panel.rows[model.signals]
+    if study.response is not study.measured:
+        model = model_of(replace(study, response=study.measured), keys, rows)
+    gross = np.sqrt(chi_square_of(np.log10(_GROSS / len(study.response))))
+    for round_ in range(_TAMING_ROUNDS):
+        fit = model.mixed
+        spread = np.sqrt(fit.variance / fit.precisions)
+        if not round_ and (np.abs(fit.surprises) < gross * spread).all():
+            break
+        # Not all the way at once, since an outlier makes its relatives look like outliers too.
+        excess = 0.7 * (fit.surprises - fit.surprises.clip(-HUBER * spread, HUBER * spread))
+        response = model.study.response - excess * model.panel.unit
+        model = model_of(replace(study, response=response), keys, rows)
+    return model
 
 
 def lineage_tails(model: Model) -> Floats:

@@ -7,7 +7,7 @@ from kmerit._errors import warn
 from kmerit.files.text import some
 from kmerit.loci.answer import Answer
 from kmerit.loci.effects import POWER
-from kmerit.loci.search import MOST_SIGNALS
+from kmerit.loci.search import HUBER, MOST_SIGNALS
 from kmerit.samples import Classes
 
 
@@ -23,6 +23,7 @@ def describe(answer: Answer) -> tuple[dict[str, Any], list[str]]:
         "threshold_log10_p": study.threshold,
         "heritability": round(answer.model.mixed.heritability, 2),
         "lineages_held_back": len(answer.held_back.rows),
+        "outliers": int((study.response != study.measured).sum()),
         "codata_weights": answer.weights,
         "detectable_effect": least,
         "detectable_frequency": share,
@@ -36,6 +37,11 @@ def describe(answer: Answer) -> tuple[dict[str, Any], list[str]]:
         "given relatedness and the other signals.",
         *(_signal(answer, number) for number in range(n_signals)),
     ]
+    if pulled := facts["outliers"]:
+        notes.append(
+            f"{start}{pulled:,} values lie far from what relatives and signals predict. The tests "
+            f"count them as {HUBER:g} standard deviations away. Check them for mix-ups."
+        )
     if share is not None:
         notes.append(_power(phenotype, share, least))
     if count := len(answer.held_back.rows):
