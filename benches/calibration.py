@@ -19,9 +19,9 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, cohort
 
 import kmerit
+from harness import DATA, cohort
 from kmerit.association.relatedness import relatedness
 from kmerit.association.structure import name_order
 from kmerit.index.inputs import saved_parts
@@ -154,8 +154,9 @@ def planted(data, is_binary, runs, peer):
     signals = tally["signals"] or 1
     print(
         f"three causes, {'classes' if is_binary else 'quantity'}, {runs} runs: "
-        f"{tally['found'] / (3 * runs):.1%} found; of {signals} signals {tally['false'] / signals:.1%} "
-        f"are false and {tally['held'] / signals:.1%} hold their cause (mean p_signal "
+        f"{tally['found'] / (3 * runs):.1%} found; of {signals} signals "
+        f"{tally['false'] / signals:.1%} are false and "
+        f"{tally['held'] / signals:.1%} hold their cause (mean p_signal "
         f"{tally['claimed'] / signals:.3f}, {tally['patterns'] / signals:.1f} patterns); "
         f"{tally['covered']} of {tally['led']} intervals hold the effect",
         flush=True,

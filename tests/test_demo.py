@@ -25,8 +25,8 @@ def table(result):
 def test_the_command_shown_is_the_one_run(tmp_path):
     result = cli("demo", "my demo", cwd=tmp_path)
     ranking = table(result)
-    assert ranking["gene"].to_list()[:2] == [CAUSAL_GENE] * 2
-    shown = next(line for line in result.stderr.splitlines() if "  kmerit scan" in line)
+    assert ranking["gene"].to_list() == [CAUSAL_GENE]
+    shown = next(line for line in result.stderr.splitlines() if "  kmerit loci" in line)
     again = table(cli(*shlex.split(shown)[1:], cwd=tmp_path))
     assert again.select(ranking.columns).equals(ranking)
 

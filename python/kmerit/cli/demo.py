@@ -10,7 +10,7 @@ from kmerit.cli._common import Run
 from kmerit.cli._demo_data import CAUSAL_GENE, MOTIF, PASSENGER_GENE, write_demo
 from kmerit.cli._options import options
 
-_COLUMNS = ("feature", "n_a", "n_b", "enriched", "score", "log10_p", "start", "gene", "product")
+_COLUMNS = ("locus", "gene", "change", "n_a", "n_b", "effect", "adjusted_log10_p", "origins")
 
 
 @click.command()
@@ -28,20 +28,19 @@ def command(folder: str, **given: Any) -> None:
         "label": "drug",
         "reference": root / "reference.fa",
         "gff": root / "reference.gff",
-        "top": 6,
     }
     flags = " ".join(f"--{name} {shlex.quote(str(value))}" for name, value in arguments.items())
     click.echo(
         f"{root} holds made-up genomes of four lineages. A variant in {CAUSAL_GENE} makes them\n"
         f"resistant. Another, in {PASSENGER_GENE}, only marks the lineages where resistance is "
-        f"common.\nThese are the main columns of:\n\n  kmerit scan {flags}\n",
+        f"common.\nThese are the main columns of:\n\n  kmerit loci {flags}\n",
         err=True,
     )
-    run.finish(kmerit.scan(**arguments, **run.options, summary=run.summary).select(_COLUMNS))
+    run.finish(kmerit.find_loci(**arguments, **run.options, summary=run.summary).select(_COLUMNS))
     peaks = shlex.join([str(root / "peaks.fa"), str(root / "background.fa")])
     click.echo(
-        "\nEach variant has two rows, one per allele. Next, add `--strata lineage` or "
-        f"`--adjust lmm`\nto see {PASSENGER_GENE} drop out, or find {MOTIF} in short sequences:"
-        f"\n\n  kmerit motifs {peaks}",
+        "\nNext, add `--report loci.html` for the plots. Put `scan` in place of `loci` to rank\n"
+        f"features one at a time, where {PASSENGER_GENE} looks like a cause too. Or find {MOTIF} "
+        f"in short\nsequences:\n\n  kmerit motifs {peaks}",
         err=True,
     )

@@ -55,9 +55,9 @@ class Scores:
         return ranks
 
 
-def shortlist(model: Model, least: float) -> Shortlist:
+def shortlist(model: Model, least: float, count: int = _SHORTLIST) -> Shortlist:
     """The best by the weaker of the two scores, and by that without kinship."""
-    return model.study.pool.best(partial(Scores.of(model).ranks, least), _SHORTLIST)
+    return model.study.pool.best(partial(Scores.of(model).ranks, least), count)
 
 
 def finalists(model: Model, least: float) -> Shortlist:
