@@ -1,74 +1,100 @@
-"""The genome study beside KMC's bare count: plain, gzipped, adjusted and from a saved index."""
+"""The genome study beside KMC's bare count: plain, gzipped, adjusted and from a saved index.
+
+Name sections to run only those.
+"""
 
 import gzip
-import subprocess
+import shutil
+import sys
+from functools import cache
 from pathlib import Path
 
-from harness import (
-    DATA,
-    ROOT,
-    SCRATCH,
-    THREADS,
-    Cost,
-    cohort,
-    compare,
-    generated,
-    kmc,
-    kmerit,
-    measure,
-)
+from harness import DATA, SCRATCH, THREADS, Command, Cost, cohort, generated, kmc, kmerit, measure
+from peers import REPEATS, against_before, against_kmc, warm
 
 GZIP_LEVEL = 3
+# Each inflates files and checks them, and writes nothing.
+INFLATERS = {"libdeflate": ["libdeflate-gunzip", "-t"], "ISA-L": ["igzip", "-t"]}
 
 
-def scan(*arguments: object) -> Cost:
-    command = kmerit("scan", *arguments, "--label", "ciprofloxacin", "--threads", THREADS)
-    measure(command, repeats=1)  # Warms the page cache.
-    return measure(command, repeats=5)
+def scan(*arguments: object) -> Command:
+    table = "--samples", cohort() / "samples.tsv", "--label", "ciprofloxacin"
+    return kmerit("scan", *arguments, *table, "--threads", THREADS)
 
 
-def gzipped(source: Path, folder: Path) -> None:
-    for path in source.iterdir():
-        (folder / f"{path.name}.gz").write_bytes(
-            gzip.compress(path.read_bytes(), compresslevel=GZIP_LEVEL)
-        )
+@cache
+def genomes() -> list[Path]:
+    files = sorted(cohort().glob("genomes/*.fa"))
+    warm(files)
+    return files
 
 
-def main() -> None:
-    folder = cohort()
-    table = ["--samples", folder / "samples.tsv"]
-    peer = kmc(sorted(folder.glob("genomes/*.fa")))
-    plain = scan(*table)
-    compare("Scan of 1,102 genomes", plain, "KMC", peer)
+@cache
+def count() -> Cost:
+    return kmc(genomes())
 
+
+@cache
+def plain() -> Cost:
+    title = f"Scan of {len(genomes()):,} genomes"
+    ours = against_before(title, scan())
+    against_kmc(title, ours, count)
+    return ours
+
+
+def gzipped() -> None:
+    def make(folder: Path) -> None:
+        for path in genomes():
+            (folder / f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), GZIP_LEVEL))
+
+    folder = generated("ngono_gisp_gzip", make)
+    files, listing = sorted(folder.iterdir()), SCRATCH / "gzipped.txt"
+    listing.write_text("".join(f"{path}\n" for path in files))
+    warm(files)
+    shared_out = ["xargs", "-a", listing, "-d", "\n", "-P", THREADS, "-n", 50]
+    inflating = {
+        name: measure([*shared_out, *command], REPEATS)
+        for name, command in INFLATERS.items()
+        if shutil.which(command[0])
+    }
+    ours, unzipped = against_before("Gzipped", scan(folder)), plain()
+    for name, cost in inflating.items():
+        ratio = ours.wall / (unzipped.wall + cost.wall)
+        print(f"    gzipped, {ratio:.2f} times the plain scan plus {name} alone: {cost}")
+
+
+def adjusted() -> None:
     home = DATA / "genomes" / "ngono_gisp"
-    genes = ["--reference", home / "reference.fa.gz", "--gff", home / "reference.gff.gz"]
-    compare("With --adjust pcs and genes", scan(*table, "--adjust", "pcs", *genes), "KMC", peer)
-    compare("With --adjust lmm and genes", scan(*table, "--adjust", "lmm", *genes), "KMC", peer)
+    genes = "--reference", home / "reference.fa.gz", "--gff", home / "reference.gff.gz"
+    genomes()
+    for method in ("pcs", "lmm"):
+        title = f"With --adjust {method} and genes"
+        against_kmc(title, against_before(title, scan("--adjust", method, *genes)), count)
 
-    index = SCRATCH / "ngono_gisp.kmi"
-    compare(
-        "Indexing", measure(kmerit("index", *table, "-o", index, "--threads", THREADS)), "KMC", peer
-    )
+
+def saved() -> None:
+    index, table = SCRATCH / "ngono_gisp.kmi", cohort() / "samples.tsv"
+    genomes()
+    command = kmerit("index", "--samples", table, "-o", index, "--threads", THREADS)
+    against_kmc("Indexing", against_before("Indexing", command), count)
+    measure(command, repeats=1)  # So that the file is this build's.
     print(f"    the index takes {index.stat().st_size / 1e6:.1f} MB")
-    compare("Scan of the saved index", scan(index, *table), "KMC", peer)
+    against_kmc("Scan of that index", against_before("Scan of that index", scan(index)), count)
 
-    header, *rows = (folder / "samples.tsv").read_text().splitlines(keepends=True)
-    (folder / "tenth.tsv").write_text("".join([header, *rows[::10]]))
-    tenth = scan("--samples", folder / "tenth.tsv")
-    print(f"Ten times the samples take {plain.wall / tenth.wall:.1f} times as long")
-    print(f"    a tenth: {tenth}")
 
-    zipped = generated("ngono_gisp_gzip", lambda target: gzipped(folder / "genomes", target))
-    subprocess.run(
-        ["cargo", "build", "--quiet", "--release", "--example", "gunzip"], cwd=ROOT, check=True
+def tenth() -> None:
+    header, *rows = (cohort() / "samples.tsv").read_text().splitlines(keepends=True)
+    table = cohort() / "tenth.tsv"
+    table.write_text("".join([header, *rows[::10]]))
+    whole = plain()
+    few = measure(
+        kmerit("scan", "--samples", table, "--label", "ciprofloxacin", "--threads", THREADS)
     )
-    unzip = measure([ROOT / "target/release/examples/gunzip", THREADS, *sorted(zipped.iterdir())])
-    ours = scan(zipped, *table)
-    ratio = ours.wall / (plain.wall + unzip.wall)
-    print(f"Gzipped: {ratio:.2f} times the plain scan plus decompressing")
-    print(f"    kmerit: {ours}\n    decompressing: {unzip}")
+    print(f"Ten times the samples take {whole.wall / few.wall:.1f} times as long as {few}")
 
+
+SECTIONS = (plain, gzipped, adjusted, saved, tenth)
 
 if __name__ == "__main__":
-    main()
+    for section in [each for each in SECTIONS if each.__name__ in sys.argv] or SECTIONS:
+        section()

@@ -32,17 +32,24 @@ def simulate(genome: Path, target: Path, rng: np.random.Generator) -> None:
     text.tofile(target)
 
 
-def main() -> None:
-    genomes, rng = sorted(cohort().glob("genomes/*.fa"))[::55][:20], np.random.default_rng(0)
+def assemblies() -> list[Path]:
+    return sorted(cohort().glob("genomes/*.fa"))[::55][:20]
 
+
+def read_sets() -> Path:
     def make(folder: Path) -> None:
-        for genome in genomes:
+        rng = np.random.default_rng(0)
+        for genome in assemblies():
             simulate(genome, folder / f"{genome.stem}.fq", rng)
 
+    return generated("simulated_reads", make)
+
+
+def main() -> None:
     expected = pl.read_csv(DATA / "genomes" / "ngono_gisp" / "expected.tsv", separator="\t")
     kmers = expected.filter(pl.col("locus").is_in(["gyrA", "parC"]))["kmer"].to_list()
     counts, sizes = [], []
-    for inputs in (genomes, [generated("simulated_reads", make)]):
+    for inputs in (assemblies(), [read_sets()]):
         summary: dict[str, object] = {}
         index = kmerit.Index.build(*inputs, summary=summary)
         index.save(SCRATCH / "twenty.kmi")

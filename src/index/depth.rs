@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::dictionary::{Dictionary, Interval};
 use super::kmer::Shape;
+use super::memory::prefetch;
 use super::{runs, text};
 use crate::input::{Records, Sample, Samples};
 use crate::{Job, Result};
@@ -84,8 +85,8 @@ fn keep_solid(
     dictionary.expected = reads.range.len() / 3;
     dictionary.absorb(reads.bases, &mut found, job)?;
     let text = dictionary.into_text();
-    let mut depths = Depths::default();
-    depths.add(text.len(), found, 1);
+    let mut depths = Depths::new(text.len());
+    depths.add(&found, 1);
     let min_depth = min_depth.unwrap_or_else(|| {
         let mut spectrum = vec![0; SPECTRUM_LEN];
         depths.add_to(&mut spectrum);
@@ -106,10 +107,23 @@ pub struct Depths {
 }
 
 impl Depths {
-    /// Counts each interval `times`, in a text that has grown to `positions`.
-    pub fn add(&mut self, positions: usize, found: impl IntoIterator<Item = Interval>, times: u32) {
-        self.steps.resize(positions, 0);
-        for interval in found {
+    pub fn new(positions: usize) -> Self {
+        Self {
+            steps: vec![0; positions + 1],
+        }
+    }
+
+    /// Follows a text that has grown to `positions`.
+    pub fn grow(&mut self, positions: usize) {
+        self.steps.resize(positions + 1, 0);
+    }
+
+    /// Counts each interval `times`.
+    pub fn add(&mut self, found: &[Interval], times: u32) {
+        for (i, &interval) in found.iter().enumerate() {
+            for &later in found.get(i + 16).into_iter().flatten() {
+                prefetch(self.steps.as_ptr().wrapping_add(later as usize));
+            }
             for (position, step) in interval.into_iter().zip([times, times.wrapping_neg()]) {
                 self.steps[position as usize] = self.steps[position as usize].wrapping_add(step);
             }

@@ -158,9 +158,12 @@ impl Shape {
         buffer: &'a mut [u64; 64],
     ) -> &'a [u64] {
         // Whole vectors cost less than a short loop, if one window holds their bases.
-        const FEW: usize = 24;
-        if starts.len() <= FEW && FEW + self.k <= 65 {
-            self.hash_many(bases, starts.start, &mut buffer[..FEW]);
+        if starts.len() <= 16 && 16 + self.k <= 65 {
+            self.hash_many(bases, starts.start, &mut buffer[..16]);
+            return &buffer[..starts.len()];
+        }
+        if starts.len() <= 32 && 32 + self.k <= 65 {
+            self.hash_many(bases, starts.start, &mut buffer[..32]);
             return &buffer[..starts.len()];
         }
         let hashes = &mut buffer[..starts.len().min(64)];
@@ -179,14 +182,11 @@ impl Shape {
     #[inline(always)]
     fn hash_pair(self, kmer: Kmer, twin: Kmer) -> u64 {
         let mix = |x: u64, by: u64| (x ^ x >> 32).wrapping_mul(by);
-        let one = |kmer: Kmer| {
-            mix(
-                mix(kmer.hi, 0x9e37_79b9_7f4a_7c15).wrapping_add(kmer.lo),
-                0xd6e8_feb8_6659_fd93,
-            )
-        };
+        // Up to 32 bases, this loses nothing. It is signed since AVX2 compares no other way.
+        let fold = |kmer: Kmer| (kmer.hi.rotate_left(32) ^ kmer.lo) as i64;
         let twin = if self.stranded { kmer } else { twin };
-        mix(one(kmer).min(one(twin)), 0xbf58_476d_1ce4_e5b9)
+        let least = fold(kmer).min(fold(twin)) as u64;
+        mix(mix(least, 0x9e37_79b9_7f4a_7c15), 0xbf58_476d_1ce4_e5b9)
     }
 }
 
@@ -210,7 +210,7 @@ mod tests {
         let bases = random_bases();
         for (k, stranded) in (1..=MAX_K).flat_map(|k| [(k, false), (k, true)]) {
             let shape = Shape { k, stranded };
-            for n in [1, 2, 24, 25, 33, 64] {
+            for n in [1, 2, 16, 17, 24, 25, 32, 33, 64] {
                 let (start, mut buffer) = (bases.len() + 1 - k - n, [0; 64]);
                 let hashes = shape.hash_some(bases.words(), start..start + n, &mut buffer);
                 assert_eq!(hashes.len(), n);

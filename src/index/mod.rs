@@ -5,20 +5,24 @@
 
 pub mod blocks;
 mod build;
+mod coverage;
 pub mod depth;
 mod dictionary;
 mod file;
 mod kmer;
+mod landmarks;
 mod memory;
 mod parts;
 mod patterns;
 mod query;
 mod repeats;
 pub mod runs;
+pub mod sieve;
 mod store;
 mod table;
 pub mod text;
-mod trace;
+mod tiles;
+pub mod trace;
 mod words;
 
 use std::ops::Range;
@@ -28,10 +32,11 @@ use bytemuck::{Pod, Zeroable};
 
 pub use build::{Builder, Feed, Traced};
 pub use depth::{Loader, ReadFilter};
-pub use dictionary::{Dictionary, Interval};
+pub use dictionary::{Dictionary, Interval, interval};
 pub use file::MAGIC;
 pub use kmer::{Kmer, MAX_K, Shape};
 pub use patterns::{Distinct, Pattern, Patterns, ones};
+pub use tiles::Tiled;
 pub use words::{MAX_TABLE_K, WordCounts, count_words, spell_word};
 
 use crate::input::Window;

@@ -1,6 +1,6 @@
 //! Taking some of an index's k-mers out, and joining indexes that share none.
 
-use super::patterns::{Distinct, Pattern, Patterns, ones};
+use super::patterns::{Distinct, Pattern, Patterns};
 use super::{Block, Index, SampleFacts, text};
 use crate::input::Packed;
 use crate::{Result, refuse};
@@ -71,6 +71,8 @@ impl Index {
     pub fn recount(&mut self) -> u64 {
         let weights = self.pattern_kmers();
         let (mut own, mut everyone) = (vec![0u64; self.names.len()], 0);
+        // For each four samples, the k-mers of each of their 16 combinations.
+        let mut by_four = Vec::new();
         for (pattern, &weight) in self.patterns.iter().zip(&weights) {
             let mut add = |sample: usize, n: u64| own[sample] = own[sample].wrapping_add(n);
             match pattern {
@@ -78,7 +80,12 @@ impl Index {
                     .iter()
                     .for_each(|&sample| add(sample as usize, weight)),
                 Pattern::Row(row) => {
-                    ones(row.iter().copied()).for_each(|sample| add(sample, weight))
+                    by_four.resize(row.len(), [[0u32; 16]; 16]);
+                    for (tables, word) in by_four.iter_mut().zip(row) {
+                        for (i, table) in tables.iter_mut().enumerate() {
+                            table[(word >> (4 * i) & 15) as usize] += weight as u32;
+                        }
+                    }
                 }
                 Pattern::AllBut(missing) => {
                     everyone += weight;
@@ -86,6 +93,13 @@ impl Index {
                         .iter()
                         .for_each(|&sample| add(sample as usize, weight.wrapping_neg()));
                 }
+            }
+        }
+        for (own, table) in own.chunks_mut(4).zip(by_four.as_flattened()) {
+            for (i, own) in own.iter_mut().enumerate() {
+                let with = (0..16).filter(|combination| combination >> i & 1 == 1);
+                *own =
+                    own.wrapping_add(with.map(|combination| u64::from(table[combination])).sum());
             }
         }
         for (facts, own) in self.facts.iter_mut().zip(own) {

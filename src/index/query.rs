@@ -1,8 +1,9 @@
-//! Which samples have a sequence, meaning all of its k-mers.
+//! Which samples have a sequence, meaning all of its k-mers, and how many each has.
 
 use rayon::prelude::*;
 
 use super::Index;
+use super::patterns::ones;
 use super::table::Table;
 use super::text::Matcher;
 use crate::input::{Records, Sample, Samples, low_bits};
@@ -27,15 +28,28 @@ impl Index {
     }
 
     pub fn query(&self, sequences: &Samples, job: &Job) -> Result<Vec<Answer>> {
-        let matcher = self.matcher(job)?;
-        let answer = |buffer: &mut Records, row| {
-            job.check()?;
-            Ok(self.answer(matcher, &sequences.load(row, 0, buffer, job)?))
+        let n_samples = self.names.len();
+        let everyone = (0..n_samples)
+            .step_by(64)
+            .map(|first| low_bits((n_samples - first).min(64)));
+        let blank = || Answer {
+            row: everyone.clone().collect(),
+            found: 0,
         };
-        (0..sequences.len())
-            .into_par_iter()
-            .map_init(Records::default, answer)
-            .collect()
+        self.tally(sequences, job, blank, |answer, row, kmers| {
+            answer.found += kmers as u64;
+            for (kept, has) in answer.row.iter_mut().zip(row) {
+                *kept &= has;
+            }
+        })
+    }
+
+    /// For each sequence and sample: how many of its k-mers, repeats included, the sample has.
+    pub fn count_shared(&self, sequences: &Samples, job: &Job) -> Result<Vec<Vec<u64>>> {
+        let blank = || vec![0; self.names.len()];
+        self.tally(sequences, job, blank, |counts, row, kmers| {
+            ones(row.iter().copied()).for_each(|sample| counts[sample] += kmers as u64);
+        })
     }
 
     fn table(&self, job: &Job) -> Result<&Table> {
@@ -49,16 +63,30 @@ impl Index {
         Ok(self.table.get_or_init(|| table))
     }
 
-    fn answer(&self, matcher: Matcher, sequence: &Sample) -> Answer {
-        let n_samples = self.names.len();
-        let everyone = (0..n_samples)
-            .step_by(64)
-            .map(|first| low_bits((n_samples - first).min(64)));
-        let mut answer = Answer {
-            row: everyone.collect(),
-            found: 0,
+    /// Gives `add` each stretch of a sequence's k-mers that share a pattern: its row and length.
+    fn tally<T: Send>(
+        &self,
+        sequences: &Samples,
+        job: &Job,
+        blank: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, &[u64], usize) + Sync,
+    ) -> Result<Vec<T>> {
+        let matcher = self.matcher(job)?;
+        let one = |buffer: &mut Records, sequence| {
+            job.check()?;
+            let mut total = blank();
+            let sequence = sequences.load(sequence, 0, buffer, job)?;
+            self.walk(matcher, &sequence, |row, kmers| add(&mut total, row, kmers));
+            Ok(total)
         };
-        let (bases, mut row) = (sequence.bases.words(), answer.row.clone());
+        (0..sequences.len())
+            .into_par_iter()
+            .map_init(Records::default, one)
+            .collect()
+    }
+
+    fn walk(&self, matcher: Matcher, sequence: &Sample, mut visit: impl FnMut(&[u64], usize)) {
+        let (bases, mut row) = (sequence.bases.words(), vec![0; self.patterns.row_len()]);
         for starts in sequence.kmer_starts(self.shape.k) {
             let mut start = starts.start;
             while start < starts.end {
@@ -69,7 +97,6 @@ impl Index {
                     continue;
                 };
                 start += place.len();
-                answer.found += place.len() as u64;
                 let first = self
                     .blocks()
                     .partition_point(|block| block.range().end <= place.start);
@@ -78,14 +105,10 @@ impl Index {
                     .take_while(|block| block.range().start < place.end)
                 {
                     self.patterns.write_row(block.pattern, &mut row);
-                    answer
-                        .row
-                        .iter_mut()
-                        .zip(&row)
-                        .for_each(|(kept, has)| *kept &= has);
+                    let held = block.range();
+                    visit(&row, held.end.min(place.end) - held.start.max(place.start));
                 }
             }
         }
-        answer
     }
 }

@@ -6,11 +6,15 @@ use multiversion::multiversion;
 
 use super::kmer::Shape;
 use super::memory::{prefetch, slot};
+use super::sieve::{self, Kmers};
 use crate::input::Window;
 use crate::{Job, Result};
 
 /// So many look-ups are begun before the first is waited for.
 const IN_FLIGHT: usize = 64;
+
+/// With more words than this, one filter would not stay in the cache.
+const MOST_FOR_ONE_FILTER: usize = 1 << 20;
 
 /// A Bloom filter whose bits for one hash share a word.
 struct Filter(Vec<u64>);
@@ -58,11 +62,29 @@ impl Filter {
 
 /// A word starts at each position of a piece, and at its end. Returns, in order, the inner
 /// positions whose word occurs anywhere else in `pieces`, and a harmless few others.
+pub fn inner(
+    text: &[Window],
+    word: Shape,
+    pieces: &[Range<usize>],
+    job: &Job,
+) -> Result<Vec<usize>> {
+    if pieces.iter().map(|piece| piece.len()).sum::<usize>() <= MOST_FOR_ONE_FILTER {
+        return by_one_filter(text, word, pieces, job);
+    }
+    let inner = sieve::tasks(pieces.iter().map(|piece| piece.start + 1..piece.end));
+    let ends = pieces.iter().flat_map(|piece| [piece.start, piece.end]);
+    let ends = sieve::tasks(ends.map(|end| end..end + 1));
+    let [inner, ends]: [Vec<Kmers>; 2] =
+        [&inner, &ends].map(|tasks| tasks.iter().map(|pieces| (text, &pieces[..])).collect());
+    let repeated = sieve::repeated(word, &inner, &ends, job)?;
+    Ok(repeated.into_iter().flatten().flatten().collect())
+}
+
 #[multiversion(targets(
     "x86_64+avx512f+avx512dq+avx512bw+avx512vl+bmi1+bmi2+lzcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt"
 ))]
-pub fn inner(
+fn by_one_filter(
     text: &[Window],
     word: Shape,
     pieces: &[Range<usize>],

@@ -62,6 +62,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn empty(capacity: usize) -> Result<Self> {
+        Pages::zeroed(capacity / FILL + 1).map(|buckets| Self { buckets })
+    }
+
     /// A table with room for `capacity` k-mers, holding those that start in `pieces` of `text`.
     /// Only if `parallel` does it use the pool's other threads.
     pub fn build(
@@ -72,9 +76,7 @@ impl Table {
         parallel: bool,
         job: &Job,
     ) -> Result<Self> {
-        let mut table = Self {
-            buckets: Pages::zeroed(capacity / FILL + 1)?,
-        };
+        let mut table = Self::empty(capacity)?;
         for piece in pieces {
             for start in piece.clone().step_by(BULK) {
                 job.check()?;
@@ -85,6 +87,29 @@ impl Table {
                 {
                     insert_all(&mut table, text, shape, starts);
                 }
+            }
+        }
+        Ok(table)
+    }
+
+    /// The same positions of `text`, in a table of another size.
+    pub fn regrown(
+        &self,
+        capacity: usize,
+        text: &[Window],
+        hash: impl Fn(usize) -> u64,
+    ) -> Result<Self> {
+        let mut table = Self::empty(capacity)?;
+        for (at, bucket) in self.buckets.iter().enumerate() {
+            for &position in self
+                .buckets
+                .get(at + 4)
+                .map_or(&[][..], |later| &later.positions)
+            {
+                prefetch(text.as_ptr().wrapping_add(position as usize / 64));
+            }
+            for &position in &bucket.positions[..bucket.len()] {
+                table.insert(hash(position as usize), position as usize);
             }
         }
         Ok(table)
@@ -139,6 +164,21 @@ impl Table {
             at = if at + 1 == buckets.len() { 0 } else { at + 1 };
         }
         buckets[at].push(tag(hash), position as u32);
+    }
+
+    /// Adds k-mers at consecutive positions for as long as their tags alone show them to be new.
+    /// Returns how many that was.
+    #[inline(always)]
+    pub fn insert_while_new(&mut self, hashes: &[u64], position: usize) -> usize {
+        let buckets = &mut *self.buckets;
+        for (n, &hash) in hashes.iter().enumerate() {
+            let bucket = &mut buckets[slot(hash, buckets.len())];
+            if bucket.len() >= SLOTS || bucket.matching(tag(hash)) != 0 {
+                return n;
+            }
+            bucket.push(tag(hash), (position + n) as u32);
+        }
+        hashes.len()
     }
 
     /// Adds the k-mers of the text at `starts` on several threads, if all of them are new and

@@ -31,26 +31,50 @@ impl Matcher<'_> {
     /// Where the text has the first k-mer of `starts`, and as many as follow it in both.
     #[inline(always)]
     pub fn locate(self, bases: &[Window], starts: Range<usize>, hash: u64) -> Option<Range<usize>> {
+        Some(self.locate_around(bases, starts, 0, hash)?.0)
+    }
+
+    /// As [`locate`](Self::locate), but the match may also take in some of the `before` k-mers that
+    /// precede `starts`. Returns how many it did.
+    #[inline(always)]
+    pub fn locate_around(
+        self,
+        bases: &[Window],
+        starts: Range<usize>,
+        before: usize,
+        hash: u64,
+    ) -> Option<(Range<usize>, usize)> {
         let Self { shape, text, table } = self;
         let (ours, next) = (shape.read(bases, starts.start), starts.start + shape.k);
-        let most = starts.len() - 1;
-        table.find(
+        let (position, is_same) = table.find(
             hash,
             #[inline(always)]
             |position| {
                 let theirs = shape.read(text, position);
-                if theirs == ours {
-                    Some(
-                        position
-                            ..position + 1 + forward(bases, next, text, position + shape.k, most),
-                    )
-                } else if theirs == shape.twin(ours) {
-                    Some(position - backward(bases, next, text, position, most)..position + 1)
-                } else {
-                    None
-                }
+                (theirs == ours || theirs == shape.twin(ours)).then_some((position, theirs == ours))
             },
-        )
+        )?;
+        let (most, before) = (starts.len() - 1, before.min(64));
+        let behind = || Window::at(bases, starts.start - before).map(|bits| bits << (64 - before));
+        Some(if is_same {
+            let later = forward(bases, next, text, position + shape.k, most);
+            let stops = || differences(behind(), Window::at(text, position - 64));
+            let earlier = if before == 0 {
+                0
+            } else {
+                before.min(stops().leading_zeros() as usize)
+            };
+            (position - earlier..position + 1 + later, earlier)
+        } else {
+            let later = backward(bases, next, text, position, most);
+            let stops = || differences(turned(behind()), Window::at(text, position + shape.k));
+            let earlier = if before == 0 {
+                0
+            } else {
+                before.min(stops().trailing_zeros() as usize)
+            };
+            (position - later..position + 1 + earlier, earlier)
+        })
     }
 
     /// Starts loading the text that [`locate`](Self::locate) is likely to compare.
@@ -68,13 +92,25 @@ impl Matcher<'_> {
     }
 }
 
+/// The positions where the text has another base than ours, or none.
+#[inline(always)]
+fn differences(ours: Window, text: Window) -> u64 {
+    (ours.hi ^ text.hi) | (ours.lo ^ text.lo) | !text.ok
+}
+
+/// The reverse complement of 64 bases.
+#[inline(always)]
+fn turned(window: Window) -> Window {
+    window.map(|bits| !bits.reverse_bits())
+}
+
 /// How many bases from `start`, up to `most`, equal those of the text from `position`.
 #[inline(always)]
 fn forward(bases: &[Window], start: usize, text: &[Window], position: usize, most: usize) -> usize {
     let mut n = 0;
     loop {
         let (ours, theirs) = (Window::at(bases, start + n), Window::at(text, position + n));
-        let stops = (ours.hi ^ theirs.hi) | (ours.lo ^ theirs.lo) | !theirs.ok;
+        let stops = differences(ours, theirs);
         if stops != 0 || n + 64 >= most {
             return most.min(n + stops.trailing_zeros() as usize);
         }
@@ -97,9 +133,7 @@ fn backward(
             Window::at(bases, start + n),
             Window::at(text, position - n - 64),
         );
-        let stops = !((ours.hi.reverse_bits() ^ theirs.hi)
-            & (ours.lo.reverse_bits() ^ theirs.lo)
-            & theirs.ok);
+        let stops = differences(turned(ours), theirs);
         if stops != 0 || n + 64 >= most {
             return most.min(n + stops.leading_zeros() as usize);
         }

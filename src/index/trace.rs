@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
-use super::dictionary::Interval;
+use super::dictionary::{Interval, Labelled, interval};
 use super::memory::prefetch;
 use super::text::Matcher;
 use crate::input::{Packed, Sample, Window};
@@ -19,73 +19,79 @@ const LANES: usize = 16;
 const STRETCH: usize = 1 << 14;
 /// At most this many k-mers are left untried after a miss.
 const LONGEST_LEAP: usize = 1024;
+/// K-mers that are tried to learn whether a sample is like the text.
+const PROBES: usize = 64;
 
 #[derive(Clone)]
 struct Lane {
+    label: u32,
     starts: Range<usize>,
     hash: u64,
-    leap: usize,
+    /// How many k-mers before `starts` have been passed over.
+    skipped: usize,
 }
 
-/// Finds most of a sample's known k-mers. Returns the rest of it, which holds every new one.
+/// Whether the text has a good share of a sample's k-mers, by a few of them.
+pub fn is_related(matcher: Matcher, sample: &Sample) -> bool {
+    let (shape, bases) = (matcher.shape, sample.bases.words());
+    let starts = sample
+        .range
+        .clone()
+        .step_by(sample.range.len() / PROBES + 1);
+    let is_known = |&start: &usize| {
+        (matcher.locate(bases, start..start + 1, shape.hash_at(bases, start))).is_some()
+    };
+    starts.filter(is_known).nth(PROBES / 8).is_some()
+}
+
+/// Finds most of the known k-mers in `range`. Returns the rest, which holds every new one.
 pub fn trace(
     matcher: Matcher,
-    sample: &Sample,
+    bases: &Packed,
+    range: Range<usize>,
     found: &mut Vec<Interval>,
     job: &Job,
 ) -> Result<Packed> {
-    let (k, bases) = (matcher.shape.k, sample.bases.words());
+    let k = matcher.shape.k;
     let cut = |run: Range<usize>| {
-        run.clone()
-            .step_by(STRETCH)
-            .map(move |start| start..run.end.min(start + STRETCH))
+        let starts = run.clone().step_by(STRETCH);
+        starts.map(move |start| (0, start..run.end.min(start + STRETCH)))
     };
-    let mut missed = follow(
+    let stretches = &mut bases.kmer_starts(range, k).flat_map(cut);
+    let missed = follow(
         matcher,
-        bases,
-        &mut sample.kmer_starts(k).flat_map(cut),
-        found,
+        bases.words(),
+        stretches,
+        |_, interval| found.push(interval),
         job,
     )?;
-    missed.sort_unstable_by_key(|starts| starts.start);
-    let mut rest = Packed::default();
-    for joined in missed.chunk_by(|a, b| a.end == b.start) {
-        rest.push_range(
-            bases,
-            joined[0].start..joined[joined.len() - 1].end + k - 1,
-            |window| window,
-        );
-        rest.push_break();
-    }
-    Ok(rest)
+    let joined = missed.chunk_by(|(_, a), (_, b)| a.end == b.start);
+    let pieces = joined.map(|joined| joined[0].1.start..joined[joined.len() - 1].1.end);
+    Ok(Packed::of_kmers(bases.words(), pieces, k))
 }
 
-/// Returns the starts of the k-mers that were not found, or not tried.
+/// Gives `found` the matches of `pieces`, with their labels. Returns, in order, the k-mers that
+/// were not found, or not tried.
 #[multiversion(targets("x86_64+avx2+gfni+bmi1+bmi2+lzcnt", "x86_64+avx2+bmi1+bmi2+lzcnt"))]
-fn follow(
+pub fn follow<F: FnMut(u32, Interval)>(
     matcher: Matcher,
     bases: &[Window],
-    stretches: &mut dyn Iterator<Item = Range<usize>>,
-    found: &mut Vec<Interval>,
+    pieces: &mut dyn Iterator<Item = Labelled>,
+    mut found: F,
     job: &Job,
-) -> Result<Vec<Range<usize>>> {
+) -> Result<Vec<Labelled>> {
     let shape = matcher.shape;
-    // One changed base spoils k k-mers, so the first leap after a miss is k.
-    let mut waiting = stretches
-        .map(|starts| Lane {
-            starts,
-            hash: 0,
-            leap: shape.k,
-        })
-        .fuse();
-    let (mut lanes, mut missed) = (Vec::with_capacity(LANES), Vec::new());
-    loop {
+    let lane = |(label, starts)| Lane {
+        label,
+        starts,
+        hash: 0,
+        skipped: 0,
+    };
+    let mut waiting = pieces.map(lane).fuse();
+    let mut lanes: Vec<Lane> = waiting.by_ref().take(LANES).collect();
+    let mut missed = Vec::new();
+    while !lanes.is_empty() {
         job.check()?;
-        lanes.retain(|lane: &Lane| !lane.starts.is_empty());
-        lanes.extend(waiting.by_ref().take(LANES - lanes.len()));
-        if lanes.is_empty() {
-            return Ok(missed);
-        }
         for lane in &mut lanes {
             lane.hash = shape.hash_at(bases, lane.starts.start);
             matcher.table.prefetch(lane.hash);
@@ -94,15 +100,79 @@ fn follow(
             matcher.prefetch_text(lane.hash);
             prefetch(bases.as_ptr().wrapping_add(lane.starts.start / 64 + 5));
         }
-        for Lane { starts, hash, leap } in &mut lanes {
-            if let Some(place) = matcher.locate(bases, starts.clone(), *hash) {
-                found.push([place.start as u32, place.end as u32]);
-                (starts.start, *leap) = (starts.start + place.len(), shape.k);
+        for lane in &mut lanes {
+            let Lane {
+                label,
+                starts,
+                hash,
+                skipped,
+            } = lane;
+            let (start, passed) = (starts.start, *skipped);
+            if let Some((place, earlier)) =
+                matcher.locate_around(bases, starts.clone(), passed, *hash)
+            {
+                if earlier < passed {
+                    missed.push((*label, start - passed..start - earlier));
+                }
+                (starts.start, *skipped) = (start + place.len() - earlier, 0);
+                found(*label, interval(place));
             } else {
-                let end = starts.end.min(starts.start + *leap);
-                missed.push(starts.start..end);
-                (starts.start, *leap) = (end, LONGEST_LEAP.min(2 * *leap));
+                // One changed base spoils k k-mers, so the first leap after a miss is k.
+                let leap = passed.clamp(shape.k, LONGEST_LEAP).min(starts.len());
+                (starts.start, *skipped) = (start + leap, passed + leap);
+            }
+            if starts.start == starts.end {
+                if *skipped > 0 {
+                    missed.push((*label, starts.end - *skipped..starts.end));
+                }
+                if let Some(next) = waiting.next() {
+                    *lane = next;
+                }
+            }
+        }
+        lanes.retain(|lane| !lane.starts.is_empty());
+    }
+    radsort::sort_by_key(&mut missed, |(_, starts)| starts.start);
+    Ok(missed)
+}
+
+/// Looks up every k-mer of `pieces`. Returns those that the text lacks.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512dq+avx512bw+avx512vl+gfni+bmi1+bmi2+lzcnt",
+    "x86_64+avx2+bmi1+bmi2+lzcnt"
+))]
+pub fn search(
+    matcher: Matcher,
+    bases: &[Window],
+    pieces: &[Range<usize>],
+    found: &mut Vec<Interval>,
+) -> Packed {
+    let (shape, mut buffer) = (matcher.shape, [0; 64]);
+    if matcher.text.iter().all(|window| window.ok == 0) {
+        return Packed::of_kmers(bases, pieces.iter().cloned(), shape.k);
+    }
+    let mut absent: Vec<Range<usize>> = Vec::new();
+    for (i, piece) in pieces.iter().enumerate() {
+        if let Some(later) = pieces.get(i + 4) {
+            matcher.table.prefetch(shape.hash_at(bases, later.start));
+        }
+        let mut start = piece.start;
+        while start < piece.end {
+            let (first, hashes) = (start, shape.hash_some(bases, start..piece.end, &mut buffer));
+            hashes.iter().for_each(|&hash| matcher.table.prefetch(hash));
+            while let Some(&hash) = hashes.get(start - first) {
+                if let Some(place) = matcher.locate(bases, start..piece.end, hash) {
+                    start += place.len();
+                    found.push(interval(place));
+                    continue;
+                }
+                match absent.last_mut() {
+                    Some(last) if last.end == start => last.end += 1,
+                    _ => absent.push(start..start + 1),
+                }
+                start += 1;
             }
         }
     }
+    Packed::of_kmers(bases, absent, shape.k)
 }

@@ -11,9 +11,14 @@ const UPPER: [u8; 16] = *b"\xffA\xffCTU\xffG\xff\xff\n\xff\xff\rN\0";
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 const LOWER: [u8; 16] = *b"\xffa\xffctu\xffg\xff\xff\n\xff\xff\rn\0";
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+const USUAL: [u8; 16] = *b"\xffA\xffCT\xff\xffG\xff\xff\n\xff\xff\xff\xff\0";
+
 /// One bit per byte of a 64-byte block.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Masks {
+    /// Whether all are capital A, C, G, T or LF, which a shorter loop can take.
+    usual: bool,
     known: u64,
     bit1: u64,
     bit2: u64,
@@ -56,9 +61,29 @@ fn pack_with(
         )
     };
     let (blocks, tail) = text.as_chunks::<64>();
-    let mut whole = 0;
+    let (mut whole, before) = (0, out.len());
+    out.push_bases(
+        blocks,
+        #[inline(always)]
+        |block| {
+            let Masks {
+                bit1,
+                bit2,
+                bit3,
+                usual,
+                ..
+            } = masks(block);
+            whole += usize::from(usual);
+            if !usual {
+                return None;
+            }
+            let (hi, lo) = (squeeze(bit2, !bit3), squeeze(bit1 ^ bit2, !bit3));
+            Some(([hi, lo], bit3.count_zeros() as usize))
+        },
+    );
+    let usual_lines = (64 * whole - (out.len() - before)) as u64;
     out.push_many(
-        blocks.len(),
+        blocks.len() - whole,
         #[inline(always)]
         || {
             let block = masks(&blocks[whole]);
@@ -77,7 +102,7 @@ fn pack_with(
     let used = last.known.trailing_ones() as usize;
     let (window, n) = convert(last, low_bits(used));
     out.push(window, n);
-    (whole * 64 + used, lines)
+    (whole * 64 + used, lines + usual_lines)
 }
 
 fn masks_plain(block: &[u8; 64]) -> Masks {
@@ -100,6 +125,7 @@ fn masks_plain(block: &[u8; 64]) -> Masks {
         u8::from(letter | (byte == b'\n') | (byte == b'\r'))
     });
     Masks {
+        usual: false,
         known: gather(&known, 0),
         bit1: gather(block, 1),
         bit2: gather(block, 2),
@@ -126,7 +152,7 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{LOWER, Masks, Packed, UPPER, pack_with};
+    use super::{LOWER, Masks, Packed, UPPER, USUAL, pack_with};
 
     fn has_bit_instructions() -> bool {
         is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt")
@@ -152,6 +178,7 @@ mod x86 {
                 |table| _mm512_cmpeq_epi8_mask(_mm512_shuffle_epi8(cast([table; 4]), bytes), bytes);
             let bit = |value| _mm512_test_epi8_mask(bytes, _mm512_set1_epi8(value));
             Masks {
+                usual: is(USUAL) == u64::MAX,
                 known: is(UPPER) | is(LOWER),
                 bit1: bit(2),
                 bit2: bit(4),
@@ -175,6 +202,8 @@ mod x86 {
                 top(_mm256_sll_epi16(low, shift)) | top(_mm256_sll_epi16(high, shift)) << 32
             };
             Masks {
+                usual: top(_mm256_and_si256(is(USUAL, low), is(USUAL, high)))
+                    == u64::from(u32::MAX),
                 known: known(low) | known(high) << 32,
                 bit1: bit(1),
                 bit2: bit(2),
@@ -191,7 +220,7 @@ mod arm {
     use std::arch::aarch64::*;
     use std::arch::is_aarch64_feature_detected;
 
-    use super::{LOWER, Masks, Packed, UPPER, pack_with, squeeze_plain};
+    use super::{LOWER, Masks, Packed, UPPER, USUAL, pack_with, squeeze_plain};
 
     pub fn pack_neon(text: &[u8], out: &mut Packed) -> Option<(usize, u64)> {
         // SAFETY: this CPU has just been found to have the feature that the function enables.
@@ -200,7 +229,7 @@ mod arm {
 
     #[target_feature(enable = "neon")]
     fn neon(text: &[u8], out: &mut Packed) -> (usize, u64) {
-        let [upper, lower]: [uint8x16_t; 2] = bytemuck::cast([UPPER, LOWER]);
+        let [upper, lower, usual]: [uint8x16_t; 3] = bytemuck::cast([UPPER, LOWER, USUAL]);
         let masks = |block: &[u8; 64]| {
             // SAFETY: it reads 64 bytes, at any alignment. Vector i gets every fourth, from byte i.
             let uint8x16x4_t(a, b, c, d) = unsafe { vld4q_u8(block.as_ptr()) };
@@ -210,13 +239,13 @@ mod arm {
                 let twice = vreinterpretq_u16_u8(vsriq_n_u8::<4>(four, four));
                 vget_lane_u64::<0>(vreinterpret_u64_u8(vshrn_n_u16::<4>(twice)))
             };
-            let known = |bytes| {
-                let nibbles = vandq_u8(bytes, vdupq_n_u8(15));
-                let is = |table| vceqq_u8(vqtbl1q_u8(table, nibbles), bytes);
-                vorrq_u8(is(upper), is(lower))
-            };
+            let is =
+                |table, bytes| vceqq_u8(vqtbl1q_u8(table, vandq_u8(bytes, vdupq_n_u8(15))), bytes);
+            let known = |bytes| vorrq_u8(is(upper, bytes), is(lower, bytes));
+            let both = |a, b| vandq_u8(is(usual, a), is(usual, b));
             let bit = |value| top([a, b, c, d].map(|bytes| vtstq_u8(bytes, vdupq_n_u8(value))));
             Masks {
+                usual: vminvq_u8(vandq_u8(both(a, b), both(c, d))) != 0,
                 known: top([a, b, c, d].map(known)),
                 bit1: bit(2),
                 bit2: bit(4),
@@ -268,11 +297,12 @@ mod tests {
         for packer in packers {
             let (mut ours, mut plain) = (Packed::default(), Packed::default());
             for case in 0..2048 {
+                let kinds = [5usize, 14][case % 2];
                 let mut text: Vec<u8> = (0..case % 260)
-                    .map(|_| b"ACGTUNacgtun\r\n"[rng.random_range(..14usize)])
+                    .map(|_| b"ACGT\nUNacgtun\r"[rng.random_range(..kinds)])
                     .collect();
                 if case < 1024 {
-                    text.insert(rng.random_range(..=text.len()), case as u8);
+                    text.insert(rng.random_range(..=text.len()), (case / 2) as u8);
                 }
                 let Some(done) = packer(&text, &mut ours) else {
                     break;

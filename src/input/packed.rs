@@ -84,6 +84,21 @@ impl Packed {
         Self { words, len }
     }
 
+    /// The k-mers of `words` that start in `pieces`, with a break after each piece.
+    #[inline(always)]
+    pub fn of_kmers(
+        words: &[Window],
+        pieces: impl IntoIterator<Item = Range<usize>>,
+        k: usize,
+    ) -> Self {
+        let mut bases = Self::default();
+        for piece in pieces {
+            bases.push_range(words, piece.start..piece.end + k - 1, |window| window);
+            bases.push_break();
+        }
+        bases
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len
@@ -154,6 +169,48 @@ impl Packed {
         unsafe { self.words.set_len(len / 64) };
         self.words.extend([open, Window::default()]);
         self.len = len;
+    }
+
+    /// As [`push_many`](Self::push_many), for the two planes of positions that are all bases.
+    #[inline(always)]
+    pub fn push_bases<T>(
+        &mut self,
+        items: &[T],
+        mut convert: impl FnMut(&T) -> Option<([u64; 2], usize)>,
+    ) {
+        let (first, mut shift) = (self.len / 64, self.len % 64);
+        let Window { mut hi, mut lo, ok } = self.words[first];
+        self.words.truncate(first);
+        self.words.reserve(items.len() + 2);
+        let (spare, mut filled) = (self.words.spare_capacity_mut(), 0);
+        for item in items {
+            let Some((planes, n)) = convert(item) else {
+                break;
+            };
+            let [new_hi, new_lo] = planes;
+            (hi, lo) = (hi | new_hi << shift, lo | new_lo << shift);
+            spare[filled].write(Window {
+                hi,
+                lo,
+                ok: u64::MAX,
+            });
+            let full = shift + n >= 64;
+            hi = std::hint::select_unpredictable(full, new_hi >> 1 >> (63 - shift), hi);
+            lo = std::hint::select_unpredictable(full, new_lo >> 1 >> (63 - shift), lo);
+            (filled, shift) = (filled + usize::from(full), (shift + n) % 64);
+        }
+        // SAFETY: each step writes the word at `filled` before it adds at most one to that.
+        unsafe { self.words.set_len(first + filled) };
+        self.words.extend([
+            Window {
+                hi,
+                lo,
+                ok: low_bits(shift),
+            },
+            Window::default(),
+        ]);
+        self.words[first].ok &= ok | !low_bits(self.len % 64);
+        self.len = (first + filled) * 64 + shift;
     }
 
     /// Appends a position that is no base, such as an N or the end of a record.
@@ -234,6 +291,14 @@ impl Packed {
     fn seek(&self, from: usize, end: usize, skipped: u64) -> usize {
         let mut word = from / 64;
         let mut found = (self.words[word].ok ^ skipped) & !low_bits(from % 64);
+        // Contigs are long, so eight words are tried at a time.
+        while found == 0
+            && word + 8 <= end / 64
+            && (self.words[word + 1..word + 9].iter()).fold(0, |any, next| any | next.ok ^ skipped)
+                == 0
+        {
+            word += 8;
+        }
         while found == 0 && word < end / 64 {
             word += 1;
             found = self.words[word].ok ^ skipped;

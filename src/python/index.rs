@@ -114,6 +114,17 @@ impl PyIndex {
             found,
         ))
     }
+
+    fn count_shared<'py>(
+        &self,
+        py: Python<'py>,
+        sequences: &PySamples,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<u64>>> {
+        let counts = run(py, threads, |job| self.0.count_shared(&sequences.0, job))?;
+        let shape = [counts.len(), self.0.patterns.n_samples()];
+        matrix(py, counts.concat(), shape)
+    }
 }
 
 #[pyfunction]

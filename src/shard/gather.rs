@@ -5,7 +5,6 @@
 //! many, the text is spilled with its patterns, and a new one is begun.
 
 use std::borrow::Borrow;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -14,18 +13,21 @@ use super::load::Loader;
 use super::parts::scan_bytes;
 use super::plan::Plan;
 use super::sets;
-use super::spill::{Bin, Spill, lock};
-use crate::index::blocks::{self, Edges};
+use super::spill::{Bin, Spill};
+use crate::index::blocks::{self, Cover, Holding};
 use crate::index::{
-    Block, Builder, Dictionary, Feed, Index, Interval, Patterns, SampleFacts, Traced, text,
+    Block, Builder, Feed, Index, Interval, Patterns, SampleFacts, Tiled, Traced, text, trace,
 };
-use crate::input::{Packed, Records, Samples, Window};
+use crate::input::{Packed, Records, Sample, Samples, Window};
 use crate::{Job, Result, refuse};
 
 const BINS: u64 = 512;
 
 /// Samples are numbered in 32 bits, and the spill reserves the last number.
 const MAX_SAMPLES: usize = u32::MAX as usize - 1;
+
+/// A shorter sample has few tiles besides those at its ends, which others seldom share.
+const LEAST_TILED: usize = 1 << 12;
 
 /// What a builder holds for a sample besides its intervals.
 const BYTES_PER_SAMPLE: usize = 256;
@@ -58,15 +60,16 @@ pub fn gather<B: Borrow<Index>>(
         plan.bytes / 12 / threads,
     );
     let (mut names, mut facts) = (Vec::new(), Vec::new());
-    let (mut builder, mut held) = (Builder::new(plan.shape, job)?, 0);
+    let mut builder = Builder::new(plan.shape, job)?;
     let is_whole = base.len() == 1;
     for part in base {
         let part = part?;
         let part = part.borrow();
         (names, facts) = (part.names.clone(), part.facts.clone());
-        match is_whole.then(|| resumed_bytes(part, plan)).flatten() {
-            Some(bytes) => (builder, held) = (Builder::resume(part, job)?, bytes),
-            None => spill_blocks(&spill, part.text(), part.blocks(), &part.patterns, 0, job)?,
+        if is_whole && can_resume(part, plan) {
+            builder = Builder::resume(part, job)?;
+        } else {
+            spill_blocks(&spill, part.text(), part.blocks(), &part.patterns, 0, job)?;
         }
     }
     if names.len() + samples.len() > MAX_SAMPLES {
@@ -84,24 +87,25 @@ pub fn gather<B: Borrow<Index>>(
                 bytes: plan.bytes / 3 / threads,
                 digest: &digest,
             },
-            buffers: (0..threads).map(|_| Mutex::default()).collect(),
             first,
             spare: AtomicUsize::new(0),
-            held: AtomicUsize::new(std::mem::take(&mut held)),
+            held: AtomicUsize::new(0),
+            spare_for_tiles: AtomicUsize::new(0),
         };
         let resumed = builder.facts.len();
         builder.dictionary.most = plan.most_kmers();
         done = builder.feed(done..samples.len(), &feed, job)?;
-        drop(feed);
         facts.extend(&builder.facts[resumed..]);
-        let (text, edges) = (builder.dictionary.into_text(), builder.edges);
-        let mut cut = blocks::cut(&edges, text.len(), plan.bytes / 4, job)?;
-        if !plan.must_spill && edges.len() == names.len() && spill.is_unused() {
+        drop(builder.tiles);
+        let (holdings, covers) = (builder.holdings, builder.covers);
+        let text = builder.dictionary.into_text();
+        let mut cut = blocks::cut(&holdings, &covers, text.len(), plan.bytes / 4, job)?;
+        if !plan.must_spill && holdings.len() == names.len() && spill.is_unused() {
             let fits = |(blocks, patterns): &mut (Vec<Block>, Patterns)| {
                 scan_bytes(text.words(), blocks, patterns) <= plan.bytes / 4 * 3
             };
             if let Some((blocks, patterns)) = cut.take_if(fits) {
-                let index = Index::new(
+                let mut index = Index::new(
                     plan.shape,
                     names,
                     facts,
@@ -109,15 +113,16 @@ pub fn gather<B: Borrow<Index>>(
                     blocks,
                     patterns,
                 );
+                index.recount();
                 return Ok(Gathered::Whole(index));
             }
         }
         spill_edges(
             &spill,
             &text,
-            &edges,
+            (&holdings, &covers),
             cut,
-            facts.len() - edges.len(),
+            facts.len() - holdings.len(),
             plan,
             job,
         )?;
@@ -126,10 +131,7 @@ pub fn gather<B: Borrow<Index>>(
         }
         builder = Builder::new(plan.shape, job)?;
     }
-    let facts = facts
-        .into_iter()
-        .map(|facts| SampleFacts { kmers: 0, ..facts })
-        .collect();
+    facts.iter_mut().for_each(|facts| facts.kmers = 0);
     let (text, patterns) = (text::empty().into_words(), Patterns::new(names.len()));
     let blank = Index::new(plan.shape, names, facts, text, Vec::new(), patterns);
     Ok(Gathered::Spilled {
@@ -139,8 +141,8 @@ pub fn gather<B: Borrow<Index>>(
     })
 }
 
-/// The bytes that the samples of `index` take in a builder, if it can go on from there.
-fn resumed_bytes(index: &Index, plan: &Plan) -> Option<usize> {
+/// Whether a builder has room to go on from `index`.
+fn can_resume(index: &Index, plan: &Plan) -> bool {
     let [mut row, mut before] = [0; 2].map(|_| vec![0; index.patterns.row_len()]);
     let (mut n_edges, mut n_kmers) = (0, 0);
     for piece in index.blocks().chunk_by(|a, b| a.end == b.start) {
@@ -157,10 +159,9 @@ fn resumed_bytes(index: &Index, plan: &Plan) -> Option<usize> {
         before.fill(0);
     }
     let bytes = n_edges * size_of::<u32>() + index.names.len() * BYTES_PER_SAMPLE;
-    let fits = bytes < plan.most_interval_bytes()
+    bytes < plan.most_interval_bytes()
         && n_kmers <= plan.most_kmers()
-        && index.text().len() * 64 <= plan.most_positions();
-    fits.then_some(bytes)
+        && index.text().len() * 64 <= plan.most_positions()
 }
 
 /// Spills the k-mers of the samples from `first` on. Where their patterns were too large to `cut`,
@@ -168,7 +169,7 @@ fn resumed_bytes(index: &Index, plan: &Plan) -> Option<usize> {
 fn spill_edges(
     spill: &Spill,
     text: &Packed,
-    edges: &[Edges],
+    (holdings, covers): (&[Holding], &[Cover]),
     cut: Option<(Vec<Block>, Patterns)>,
     first: usize,
     plan: &Plan,
@@ -177,16 +178,18 @@ fn spill_edges(
     if let Some((blocks, patterns)) = cut {
         return spill_blocks(spill, text.words(), &blocks, &patterns, first, job);
     }
-    if let [edges] = edges {
-        let pieces = edges
-            .chunks(2)
-            .map(|pair| pair[0] as usize..pair[1] as usize);
-        return spill.add(&sets::single(first), text.words(), pieces, job);
+    if let [holding] = holdings {
+        return spill.add(
+            &sets::single(first),
+            text.words(),
+            holding.pieces(covers),
+            job,
+        );
     }
-    let (early, late) = edges.split_at(edges.len() / 2);
-    for (edges, first) in [(early, first), (late, first + early.len())] {
-        let cut = blocks::cut(edges, text.len(), plan.bytes / 4, job)?;
-        spill_edges(spill, text, edges, cut, first, plan, job)?;
+    let (early, late) = holdings.split_at(holdings.len() / 2);
+    for (holdings, first) in [(early, first), (late, first + early.len())] {
+        let cut = blocks::cut(holdings, covers, text.len(), plan.bytes / 4, job)?;
+        spill_edges(spill, text, (holdings, covers), cut, first, plan, job)?;
     }
     Ok(())
 }
@@ -217,49 +220,99 @@ fn spill_blocks(
 /// Feeds a builder what it has room for, and spills the rest.
 struct Bounded<'a> {
     loader: Loader<'a>,
-    buffers: Vec<Mutex<Records>>,
     /// The cohort's number for the loader's first sample.
     first: usize,
     /// Unmatched bases that the text can still take from this batch.
     spare: AtomicUsize,
-    /// Bytes of intervals so far.
+    /// The part of that which may go to tiles, whose bases all count as unmatched.
+    spare_for_tiles: AtomicUsize,
+    /// Bytes of intervals and tiles so far.
     held: AtomicUsize,
 }
 
+/// Takes `n` from what is `spare`, if there is that much.
+fn take(spare: &AtomicUsize, n: usize) -> bool {
+    (spare.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(n))).is_ok()
+}
+
+impl Bounded<'_> {
+    /// Tiles pay for a long sample with relatives, while there is plenty of room.
+    fn tiled(&self, builder: &Builder, sample: &Sample) -> Option<Tiled> {
+        let plan = self.loader.plan;
+        let may_pay = sample.range.len() >= LEAST_TILED
+            && plan.bases_per_interval() > 1
+            && builder.can_tile()
+            && self.spare_for_tiles.load(Relaxed) > 0
+            && trace::is_related(builder.dictionary.matcher(), sample);
+        let tiled = may_pay.then(|| builder.tiles.look_up(sample, plan.shape.k))?;
+        let new = tiled.unknown.bases();
+        (take(&self.spare_for_tiles, new) && take(&self.spare, new)).then_some(tiled)
+    }
+}
+
 impl Feed for Bounded<'_> {
-    fn trace(&self, dictionary: &Dictionary, row: usize, job: &Job) -> Result<Traced> {
+    fn trace(
+        &self,
+        builder: &Builder,
+        row: usize,
+        buffer: &mut Records,
+        job: &Job,
+    ) -> Result<Traced> {
         let Loader { plan, spill, .. } = self.loader;
-        let set = sets::single(self.first + row);
-        let mut buffer = lock(&self.buffers[rayon::current_thread_index().unwrap_or(0)]);
-        let (sample, min_depth) = self.loader.load(row, &set, &mut buffer, job)?;
-        let mut traced = Traced::new(dictionary, &sample, min_depth, job)?;
+        let (set, matcher) = (sets::single(self.first + row), builder.dictionary.matcher());
+        let (sample, solid) = (self.loader).load(row, &set, &builder.dictionary, buffer, job)?;
+        let facts = SampleFacts {
+            letters: sample.letters as u64,
+            kmers: 0,
+            min_depth: solid.min_depth.into(),
+        };
+        let mut traced = Traced {
+            found: solid.found,
+            facts,
+            ..Traced::default()
+        };
+        let n_matched = traced.found.len();
+        if let Some(tiled) = self.tiled(builder, &sample) {
+            traced.tiled = tiled;
+        } else {
+            let range = sample.range.clone();
+            traced.rest = trace::trace(matcher, sample.bases, range, &mut traced.found, job)?;
+        }
 
         let unmatched = traced.rest.len();
-        if (self
-            .spare
-            .fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(unmatched)))
-        .is_err()
-        {
+        if !take(&self.spare, unmatched) {
             spill.add_all(&set, &std::mem::take(&mut traced.rest), 0..unmatched, job)?;
         }
-        let intervals = traced.found.len() + traced.rest.len() / plan.bases_per_interval();
-        let bytes = intervals * size_of::<Interval>() + BYTES_PER_SAMPLE;
+        let Tiled { known, unknown } = &traced.tiled;
+        let new = (traced.rest.len() + unknown.bases()) / plan.bases_per_interval();
+        let bytes =
+            (traced.found.len() + known.len() + new) * size_of::<Interval>() + BYTES_PER_SAMPLE;
         // The batch was sized by earlier samples, which may have been far smaller.
         if self.held.fetch_add(bytes, Relaxed) > plan.most_interval_bytes() / 3 * 4 {
+            let matched = traced.found[..n_matched].iter();
+            let matched = matched.map(|&[start, end]| start as usize..end as usize);
+            spill.add(&set, matcher.text, matched, job)?;
             spill.add_all(&set, sample.bases, sample.range, job)?;
-            (traced.found, traced.rest) = Default::default();
+            traced = Traced {
+                facts,
+                ..Traced::default()
+            };
         }
         job.advance(1);
         Ok(traced)
     }
 
-    fn bases_per_batch(&self, dictionary: &Dictionary) -> Option<usize> {
-        let plan = self.loader.plan;
+    fn bases_per_batch(&self, builder: &Builder) -> Option<usize> {
+        let (plan, dictionary) = (self.loader.plan, &builder.dictionary);
         let kmers = plan.most_kmers().saturating_sub(dictionary.n_kmers);
         let positions = plan.most_positions().saturating_sub(dictionary.text.len());
         self.spare.store(kmers.min(positions), Relaxed);
+        self.spare_for_tiles
+            .store(kmers.min(positions) / 2, Relaxed);
+        let held = builder.bytes() + builder.holdings.len() * BYTES_PER_SAMPLE;
+        self.held.store(held, Relaxed);
         let bases =
             plan.most_interval_bytes() / 3 / size_of::<Interval>() * plan.bases_per_interval();
-        (self.held.load(Relaxed) < plan.most_interval_bytes()).then_some(bases)
+        (held < plan.most_interval_bytes()).then_some(bases)
     }
 }

@@ -1,17 +1,23 @@
 //! Loading one sample within a thread's share of memory. One too large goes straight to the spill.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use rayon::Scope;
+
+use super::matched::{Matched, Solid};
 use super::plan::Plan;
-use super::reads::ReadSet;
 use super::spill::Spill;
-use crate::index::runs;
+use crate::index::{Dictionary, runs, text};
 use crate::input::{Packed, Records, Sample, Samples, low_bits};
-use crate::{Job, Result};
+use crate::{Error, Job, Result};
 
 /// Reads are counted in helpings of this many bases.
 const HELPING: usize = 1 << 17;
+
+/// Helpings that may wait for a thread.
+const MOST_WAITING: usize = 8;
 
 /// A record's name and place.
 const BYTES_PER_RECORD: usize = 128;
@@ -26,15 +32,16 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// What is left of sample `row` after any spilling as `set`, free of errors if it is a read
-    /// set; and the minimum depth used, else 0.
+    /// What is left of sample `row` after any spilling as `set`. Of a read set, errors are dropped,
+    /// and what `dictionary` has is given apart. Any other sample has a minimum depth of 0.
     pub fn load<'a>(
         &'a self,
         row: usize,
         set: &[u64],
+        dictionary: &Dictionary,
         buffer: &'a mut Records,
         job: &Job,
-    ) -> Result<(Sample<'a>, u32)> {
+    ) -> Result<(Sample<'a>, Solid)> {
         let (plan, sources) = (self.plan, self.samples.sources(row));
         let digest = |bases: &Packed, range| {
             if plan.must_spill {
@@ -52,85 +59,133 @@ impl Loader<'_> {
                     .add_all(set, sample.bases, sample.range.clone(), job)?;
                 sample.range = 0..0;
             }
-            return Ok((sample, 0));
+            return Ok((sample, Solid::default()));
         }
 
         let filters = plan.filter.min_depth != Some(1);
-        let (mut letters, mut reads, mut spilled) = (0, None, false);
-        let mut drain = |buffer: &mut Records, is_last: bool| {
-            let held = buffer.bases.len() * plan.bytes_per_base() + buffer.len() * BYTES_PER_RECORD;
-            let is_full = held > self.bytes / 2;
-            // A later file may be reads, and then the earlier ones count towards depth too.
-            let counts = filters && (buffer.are_reads || (is_full && sources.len() > 1));
-            if counts && reads.is_none() {
-                reads = Some(ReadSet::new(plan.shape, &plan.folder, self.bytes, job)?);
-            }
-            match &mut reads {
-                Some(reads) if is_last || buffer.bases.len() >= HELPING => {
-                    helpings(&buffer.bases, plan.shape.k)
-                        .try_for_each(|bases| reads.add(&bases, job))?;
-                }
-                None if is_full || (spilled && is_last) => {
-                    self.spill
-                        .add_all(set, &buffer.bases, 0..buffer.bases.len(), job)?;
-                    spilled = true;
-                }
-                _ => return Ok(ControlFlow::Continue(())),
-            }
-            let kept = if is_last {
-                0
+        let (mut letters, mut spilled) = (0, false);
+        let (blank, reads) = (OnceLock::new(), OnceLock::new());
+        let start_counting = || {
+            let dictionary = if Matched::can_use(dictionary, self.bytes) {
+                dictionary
             } else {
-                overlap(buffer, plan.shape.k)
+                let empty = Dictionary::new(plan.shape, text::empty(), job)?;
+                blank.get_or_init(|| empty)
             };
-            digest(&buffer.bases, 0..buffer.bases.len() - kept);
-            letters += empty(buffer, kept);
-            Ok(ControlFlow::Continue(()))
+            let matched = Matched::new(dictionary.matcher(), &plan.folder, self.bytes, job)?;
+            Ok::<_, Error>(reads.get_or_init(|| matched))
         };
-        buffer.clear();
-        for source in sources {
-            buffer.read(source, plan.filter.min_quality, job, &mut |buffer| {
-                drain(buffer, false)
-            })?;
-        }
-        let _ = drain(buffer, true)?;
+        let helpers = Helpers::default();
+        rayon::in_place_scope(|scope| {
+            let mut drain = |buffer: &mut Records, is_last: bool| {
+                let held =
+                    buffer.bases.len() * plan.bytes_per_base() + buffer.len() * BYTES_PER_RECORD;
+                let is_full = held > self.bytes / 2;
+                // A later file may be reads, and then the earlier ones count towards depth too.
+                let counts = filters && (buffer.are_reads || (is_full && sources.len() > 1));
+                if counts && reads.get().is_none() {
+                    start_counting()?;
+                }
+                match reads.get() {
+                    Some(reads) if is_last || buffer.bases.len() >= HELPING => {
+                        for bases in helpings(&buffer.bases, plan.shape.k) {
+                            helpers.run(scope, move || reads.add(&bases, job))?;
+                        }
+                    }
+                    None if is_full || (spilled && is_last) => {
+                        self.spill
+                            .add_all(set, &buffer.bases, 0..buffer.bases.len(), job)?;
+                        spilled = true;
+                    }
+                    _ => return Ok(ControlFlow::Continue(())),
+                }
+                let kept = if is_last {
+                    0
+                } else {
+                    overlap(buffer, plan.shape.k)
+                };
+                digest(&buffer.bases, 0..buffer.bases.len() - kept);
+                letters += empty(buffer, kept);
+                Ok(ControlFlow::Continue(()))
+            };
+            buffer.clear();
+            for source in sources {
+                buffer.read(source, plan.filter.min_quality, job, &mut |buffer| {
+                    drain(buffer, false)
+                })?;
+            }
+            drain(buffer, true).map(drop)
+        })?;
+        helpers.finish()?;
         letters += buffer.letters();
         digest(&buffer.bases, 0..buffer.bases.len());
 
-        let mut min_depth = u32::from(buffer.are_reads);
-        if let Some(reads) = reads {
-            let (fits, asked) = (
-                reads.fits(),
-                if buffer.are_reads {
-                    plan.filter.min_depth
-                } else {
-                    Some(1)
-                },
-            );
-            min_depth *= reads.finish(asked, job, |text, pieces| {
-                if !fits {
+        let mut solid = Solid::default();
+        let are_reads = buffer.are_reads;
+        if let Some(reads) = reads.get() {
+            let asked = if are_reads {
+                plan.filter.min_depth
+            } else {
+                Some(1)
+            };
+            solid = reads.finish(asked, job, |text, pieces, is_all| {
+                if !is_all {
                     return self.spill.add(set, text, pieces, job);
                 }
-                // Runs as long as an assembler's match the index's text as quickly.
-                let runs = runs::join(text, plan.shape, &pieces, job)?;
-                runs.iter()
-                    .try_for_each(|run| buffer.push("", &String::from_utf8_lossy(run)))
+                // Runs as long as an assembler's make a text that later samples match quickly.
+                let mut runs = runs::join(text, plan.shape, &pieces, job)?;
+                runs.sort_unstable();
+                (runs.iter()).try_for_each(|run| buffer.push("", &String::from_utf8_lossy(run)))
             })?;
         }
+        solid.min_depth = if are_reads { solid.min_depth.max(1) } else { 0 };
         let sample = Sample {
             bases: &buffer.bases,
             range: 0..buffer.bases.len().saturating_sub(1),
             letters,
             is_read_set: false,
         };
-        Ok((sample, min_depth))
+        Ok((sample, solid))
+    }
+}
+
+/// Leaves a few tasks for idle threads, so that reading goes on meanwhile.
+#[derive(Default)]
+struct Helpers {
+    waiting: AtomicUsize,
+    failure: OnceLock<Error>,
+}
+
+impl Helpers {
+    /// Does `task` at once if enough others wait.
+    fn run<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        task: impl FnOnce() -> Result<()> + Send + 'a,
+    ) -> Result<()> {
+        if self.waiting.load(Relaxed) >= rayon::current_num_threads().min(MOST_WAITING) {
+            return task();
+        }
+        self.waiting.fetch_add(1, Relaxed);
+        scope.spawn(|_| {
+            self.waiting.fetch_sub(1, Relaxed);
+            if let Err(error) = task() {
+                self.failure.get_or_init(|| error);
+            }
+        });
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)
     }
 }
 
 /// Pieces of `bases` that hold each of its k-mers once.
 fn helpings(bases: &Packed, k: usize) -> impl Iterator<Item = Packed> {
-    (0..bases.len()).step_by(HELPING).map(move |start| {
+    (0..bases.len()).step_by(2 * HELPING).map(move |start| {
         let mut helping = Packed::default();
-        let end = bases.len().min(start + HELPING + k - 1);
+        let end = bases.len().min(start + 2 * HELPING + k - 1);
         helping.push_range(bases.words(), start..end, |window| window);
         helping
     })

@@ -6,6 +6,7 @@
 
 mod gather;
 mod load;
+mod matched;
 mod parts;
 mod plan;
 mod reads;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::slice::Slice;
 use super::spill::{Bin, Spill};
-use crate::index::depth::{Depths, SPECTRUM_LEN, valley};
+use crate::index::depth::{Depths, SPECTRUM_LEN};
 use crate::index::{Dictionary, Interval, Shape, text};
 use crate::input::{Packed, Window};
 use crate::{Job, Result};
@@ -41,7 +41,9 @@ impl Counter {
         dictionary.expected = 4 * dictionary.n_kmers + bases.len();
         dictionary.absorb(bases, &mut self.found, job)?;
         let positions = dictionary.text.len();
-        self.depths.add(positions, self.found.drain(..), times);
+        self.depths.grow(positions);
+        self.depths.add(&self.found, times);
+        self.found.clear();
         let held = dictionary.n_kmers * BYTES_PER_KMER + positions * BYTES_PER_POSITION;
         Ok(held <= bytes && positions < text::MAX_LEN / 2)
     }
@@ -90,45 +92,51 @@ impl<'a> ReadSet<'a> {
         Ok(())
     }
 
-    pub fn fits(&self) -> bool {
-        self.spill.is_none()
+    /// Gives `each` the k-mers that went to the spill, a bin at a time.
+    fn count_bins(
+        &self,
+        job: &Job,
+        mut each: impl FnMut(Packed, Depths) -> Result<()>,
+    ) -> Result<()> {
+        let mut count = |bin: &Bin| {
+            let mut counter = Counter::new(self.shape, job)?;
+            let fits =
+                bin.read(|times, reads| counter.add(reads, times[0] as u32, self.bytes, job))?;
+            if fits {
+                let (text, depths) = counter.finish();
+                each(text, depths)?;
+            }
+            Ok(fits)
+        };
+        let bins = self.spill.as_ref().map_or(Ok(Vec::new()), Spill::bins)?;
+        (bins.iter()).try_for_each(|bin| bin.divide(self.shape, self.bytes, job, &mut count))
     }
 
-    /// Gives `keep` the k-mers that are deep enough, at once if it [`fits`](Self::fits). Returns
-    /// the minimum depth.
+    /// How many k-mers have each depth.
+    pub fn spectrum(&self, job: &Job) -> Result<Vec<u64>> {
+        let mut spectrum = vec![0; SPECTRUM_LEN];
+        if let Some(counter) = &self.counter {
+            counter.depths.add_to(&mut spectrum);
+        }
+        self.count_bins(job, |_, depths| {
+            depths.add_to(&mut spectrum);
+            Ok(())
+        })?;
+        Ok(spectrum)
+    }
+
+    /// Gives `keep` the k-mers that are deep enough, and whether that is all of them at once.
     pub fn finish(
-        mut self,
-        min_depth: Option<u32>,
+        &mut self,
+        min_depth: u32,
         job: &Job,
-        mut keep: impl FnMut(&[Window], Vec<Range<usize>>) -> Result<()>,
-    ) -> Result<u32> {
-        let counted = self.counter.take().map(Counter::finish);
-        let bins = self.spill.as_ref().map_or(Ok(Vec::new()), Spill::bins)?;
-        let visit = |each: &mut dyn FnMut(&(Packed, Depths)) -> Result<()>| {
-            counted.iter().try_for_each(&mut *each)?;
-            let mut count = |bin: &Bin| {
-                let mut counter = Counter::new(self.shape, job)?;
-                let fits =
-                    bin.read(|times, reads| counter.add(reads, times[0] as u32, self.bytes, job))?;
-                if fits {
-                    each(&counter.finish())?;
-                }
-                Ok(fits)
-            };
-            (bins.iter()).try_for_each(|bin| bin.divide(self.shape, self.bytes, job, &mut count))
-        };
-        let min_depth = match min_depth {
-            Some(depth) => depth,
-            None => {
-                let mut spectrum = vec![0; SPECTRUM_LEN];
-                visit(&mut |(_, depths)| {
-                    depths.add_to(&mut spectrum);
-                    Ok(())
-                })?;
-                valley(&spectrum)
-            }
-        };
-        visit(&mut |(text, depths)| keep(text.words(), depths.solid(min_depth)))?;
-        Ok(min_depth)
+        mut keep: impl FnMut(&[Window], Vec<Range<usize>>, bool) -> Result<()>,
+    ) -> Result<()> {
+        if let Some((text, depths)) = self.counter.take().map(Counter::finish) {
+            return keep(text.words(), depths.solid(min_depth), true);
+        }
+        self.count_bins(job, |text, depths| {
+            keep(text.words(), depths.solid(min_depth), false)
+        })
     }
 }

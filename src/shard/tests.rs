@@ -150,6 +150,79 @@ fn any_budget_gives_the_plain_table() {
 }
 
 #[test]
+fn long_relatives_with_repeats_on_either_strand_give_the_plain_table() {
+    let (folder, rng) = (tempfile::tempdir().unwrap(), &mut Rng::seed_from_u64(9));
+    let mut root = dna(rng, 5_000);
+    root.extend_from_within(1_000..2_500);
+    root.extend(b"AACACCCAC".repeat(20));
+    let mut samples: Vec<Vec<u8>> = vec![root];
+    for n in 1..70usize {
+        let parent = samples[rng.random_range(..n)].clone();
+        let mut child = mutated(rng, &parent, n % 4);
+        child.rotate_left(n % 3 * 700);
+        if n % 5 == 0 {
+            let complement = |base| b"TGCAN"[b"ACGTN".iter().position(|b| b == base).unwrap()];
+            child = child.iter().rev().map(complement).collect();
+        }
+        samples.push(child);
+    }
+    for (k, stranded) in [(19, true), (63, false)] {
+        let shape = Shape { k, stranded };
+        let expected = plain(&samples, shape, 1);
+        for (bytes, threads) in [(1_500_000, 2), (1 << 30, 3)] {
+            let plan = plan(shape, bytes, folder.path());
+            let (parts, _) = build(&held(&samples), &[], &plan, threads);
+            assert!(table(&parts) == expected, "k = {k}, {bytes} bytes");
+        }
+    }
+}
+
+#[test]
+fn reads_that_match_the_text_are_counted_as_plainly() {
+    let (folder, rng) = (tempfile::tempdir().unwrap(), &mut Rng::seed_from_u64(11));
+    let (shape, root) = (Shape::new(25, false).unwrap(), dna(rng, 2_000));
+    let (mut files, mut joined) = (Vec::new(), Vec::new());
+    // The last is too thin to have a valley.
+    for (number, n_reads) in [600, 600, 600, 20].into_iter().enumerate() {
+        let genome = mutated(rng, &root, 10);
+        let mut read = |n: usize| {
+            let start = rng.random_range(..genome.len() - 80);
+            String::from_utf8(mutated(rng, &genome[start..start + 80], n % 3)).unwrap()
+        };
+        let reads: Vec<String> = (0..n_reads).map(&mut read).collect();
+        let record = |read| format!("@r\n{read}\n+\n{}\n", "I".repeat(80));
+        let path = folder.path().join(number.to_string());
+        std::fs::write(&path, reads.iter().map(record).collect::<String>()).unwrap();
+        files.push(vec![path]);
+        joined.push(reads.join("N").into_bytes());
+    }
+    let samples = Samples::from_files(vec![String::new(); 4], &files, &Job::default()).unwrap();
+    let (mut expected, mut depths) = (Table::new(), Vec::new());
+    for (sample, bases) in joined.iter().enumerate() {
+        let (mut counts, mut spectrum) = (BTreeMap::new(), [0; 200]);
+        kmers(bases, shape).for_each(|kmer| *counts.entry(kmer).or_insert(0) += 1);
+        counts.values().for_each(|&count| spectrum[count] += 1);
+        let depth = crate::index::depth::valley(&spectrum);
+        for (kmer, _) in counts.into_iter().filter(|&(_, n)| n >= depth as usize) {
+            expected.entry(kmer).or_default().insert(sample);
+        }
+        depths.push(u64::from(depth));
+    }
+    assert!(depths[2] > 1 && depths[3] == 1);
+    for (bytes, threads) in [(1 << 30, 3), (2_000_000, 1), (200_000, 2)] {
+        let (parts, _) = build(&samples, &[], &plan(shape, bytes, folder.path()), threads);
+        assert!(
+            parts[0]
+                .facts
+                .iter()
+                .map(|facts| facts.min_depth)
+                .eq(depths.clone())
+        );
+        assert!(table(&parts) == expected, "{bytes} bytes");
+    }
+}
+
+#[test]
 fn what_fits_touches_no_disk() {
     let plan = plan(
         Shape {
