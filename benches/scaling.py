@@ -7,9 +7,11 @@ a few minutes to make the first time.
 import json
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
-from harness import SCRATCH, THREADS, Cost, compare, kmc, kmerit, measure
+from harness import SCRATCH, THREADS, Cost, kmc, kmerit, measure
+from peers import against_kmc
 from scaling_inputs import CONTIG_BASES, CONTIGS, descendants, unrelated
 
 BUDGET_GB = 2
@@ -23,7 +25,7 @@ def budget(work: Path, scale: int) -> None:
     folder, index = unrelated(20 * scale), work / "unrelated.kmi"
     table, summary = folder / "samples.tsv", work / "summary.json"
     limits = "--threads", THREADS, "--memory", f"{BUDGET_GB}G", "--temp-dir", work
-    peer = kmc(sorted(folder.glob("*.fa")), 31, BUDGET_GB, "-fm", "-sm")
+    peer = cache(lambda: kmc(sorted(folder.glob("*.fa")), 31, BUDGET_GB, "-fm", "-sm"))
     command = kmerit("index", "--samples", table, "-o", index, "--summary", summary, *limits)
     costs = {"index": measure(command, repeats=1)}
     facts = json.loads(summary.read_text())
@@ -36,7 +38,8 @@ def budget(work: Path, scale: int) -> None:
     costs["scan, which collapses them all"] = _scan(table, *limits)
     for title, cost in costs.items():
         used = cost.megabytes * 1e6 / (BUDGET_GB << 30)
-        compare(f"{title}, in {used:.0%} of {BUDGET_GB} GiB", cost, "KMC in the same memory", peer)
+        print(f"{title}, in {used:.0%} of {BUDGET_GB} GiB: {cost}")
+        against_kmc("    in the same memory", cost, peer)
 
 
 def samples(work: Path, scale: int) -> None:

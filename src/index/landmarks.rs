@@ -150,6 +150,13 @@ fn split(
     let has_hairpin = pairs.fold(false, |any, (a, b)| {
         any | ((a ^ b) as u64 >> FREE_BITS == 0)
     });
+    let mut alone = [0; STRIDE / 64];
+    if has_hairpin {
+        let tips = (0..n_words - 1).filter(|&i| (now[i] ^ now[i + 1]) as u64 >> FREE_BITS == 0);
+        for kmer in tips.flat_map(|tip| tip.saturating_sub(span)..n.min(tip + 1)) {
+            alone[kmer / 64] |= 1 << (kmer % 64);
+        }
+    }
     // The least of a span is the lesser of those of two shorter spans that cover it.
     let mut covered = 1;
     while covered < span {
@@ -165,9 +172,9 @@ fn split(
     for at in (0..n).step_by(64) {
         let near = &now[at..at + 65];
         let changes = (0..64).fold(0, |bits, i| bits | u64::from(near[i] != near[i + 1]) << i);
-        let (left, all) = (n - at, if has_hairpin { u64::MAX } else { 0 });
-        let ends =
-            (changes | all | u64::from(left <= 64) << ((left - 1) % 64)) & low_bits(left.min(64));
+        let left = n - at;
+        let ends = (changes | alone[at / 64] | u64::from(left <= 64) << ((left - 1) % 64))
+            & low_bits(left.min(64));
         ones([ends]).for_each(|last| {
             families.push(Family {
                 starts: first + from..first + at + last + 1,

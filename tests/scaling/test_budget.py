@@ -1,6 +1,7 @@
 """The promise of --memory, and what a run leaves behind."""
 
 import os
+import platform
 import re
 import resource
 import signal
@@ -56,6 +57,25 @@ def test_the_least_budget_is_kept_and_changes_nothing(classes, least, tmp_path, 
     assert int(tight.stderr.split()[-1]) * 1024 <= parse_size(least)
     assert tight.stdout == cli(*command).stdout
     assert not os.listdir(tmp_path)
+
+
+HOST = """
+import ctypes, kmerit
+class Info(ctypes.Structure):
+    _fields_ = [(f"field{i}", ctypes.c_size_t) for i in range(10)]
+libc = ctypes.CDLL(None)
+libc.mallinfo2.restype = Info
+kmerit.scan(["ACGTACGTACGTAA"], ["TTGACCATGACCAT"], k=11, memory="1G")
+mapped = libc.mallinfo2().field3
+block = bytearray(16 << 20)
+print(libc.mallinfo2().field3 - mapped)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc's allocator")
+def test_after_a_budget_the_host_does_not_map_each_large_block_afresh():
+    done = subprocess.run([sys.executable, "-c", HOST], capture_output=True, text=True, check=True)
+    assert done.stdout == "0\n"
 
 
 def test_a_ranking_too_large_for_the_budget_is_refused(classes, least, tmp_path):

@@ -16,6 +16,7 @@ from kmerit._errors import InputError
 from kmerit.files.writing import PathLike, replacing
 from kmerit.index._manifest import WHOLE, Manifest, Part
 from kmerit.resources.options import Resources
+from kmerit.resources.running import counted
 
 T = TypeVar("T")
 
@@ -163,7 +164,8 @@ class StoredParts(Parts):
 
     def map(self, work: Callable[[_core.Index], T]) -> Iterator[T]:
         cluster = self.resources.cluster
-        yield from (map if cluster is None else cluster.map)(partial(_apply, work), self._whole())
+        results = (map if cluster is None else cluster.map)(partial(_apply, work), self._whole())
+        yield from counted(results, "Reading the index's parts", len(self))
 
     def subsets(self, ids: Sequence[NDArray[np.uint32]]) -> Iterator[_core.Index]:
         pairs = list(zip(self._whole(), ids, strict=True))
