@@ -4,8 +4,11 @@ use rayon::prelude::*;
 
 use super::matrix::Matrix;
 use super::sample::{Sample, Site};
-use crate::merit::{Priors, Scorer};
+use crate::merit::{Priors, Scorer, fisher};
 use crate::{Job, Result};
+
+/// Thinning keeps this many samples of a class, however long they are.
+const MIN_THINNED: usize = 200;
 
 pub struct Contrast<'a> {
     pub samples: Vec<&'a Sample>,
@@ -13,11 +16,14 @@ pub struct Contrast<'a> {
     pub totals: [u32; 2],
     pub stranded: bool,
     pub job: &'a Job,
+    /// The bases of class A.
+    pub bases: [u64; 4],
     scorer: Scorer,
 }
 
 /// The threshold at which a matrix best separates the classes.
 pub struct Cut {
+    pub width: usize,
     pub threshold: u16,
     pub log_evidence: f64,
     /// The best site of each sample of A that reaches the threshold, with the sample's row.
@@ -27,9 +33,17 @@ pub struct Cut {
 impl<'a> Contrast<'a> {
     pub fn new(samples: Vec<&'a Sample>, stranded: bool, job: &'a Job) -> Result<Self> {
         let totals = count_classes(samples.iter().copied());
-        let priors = Priors::uniform(0.5, 0.5);
+        // Jeffreys's prior on the rates asks as much of a rare word as of a common one.
+        let priors = Priors {
+            shape: (0.5, 0.5),
+            ..Priors::uniform(0.5, 0.5)
+        };
         Ok(Self {
             scorer: Scorer::new(totals[0].into(), totals[1].into(), priors)?.tabulated(),
+            bases: samples
+                .iter()
+                .filter(|s| s.in_a)
+                .fold([0; 4], |sum, s| s.add_bases(sum)),
             samples,
             totals,
             stranded,
@@ -37,18 +51,27 @@ impl<'a> Contrast<'a> {
         })
     }
 
-    /// Evenly spaced samples of each class, with from one to two times `bases` where it has more.
-    /// `None` unless that leaves out at least half of all bases.
+    /// The first samples of each class, up to `bases`. `None` unless that leaves out at least half.
     pub fn thinned(&self, bases: usize) -> Result<Option<Self>> {
         let size = |samples: &[&Sample]| samples.iter().map(|s| s.len()).sum::<usize>();
-        let (a, b): (Vec<&Sample>, Vec<&Sample>) = self.samples.iter().partition(|s| s.in_a);
-        let kept: Vec<&Sample> = [a, b]
-            .iter()
-            .flat_map(|class| class.iter().copied().step_by((size(class) / bases).max(1)))
-            .collect();
+        let (mut kept, mut taken) = (self.samples.clone(), [(0, 0); 2]);
+        kept.retain(|sample| {
+            let (count, length) = &mut taken[usize::from(sample.in_a)];
+            (*count, *length) = (*count + 1, *length + sample.len());
+            *count <= MIN_THINNED || *length <= bases
+        });
         (2 * size(&kept) <= size(&self.samples))
             .then(|| Self::new(kept, self.stranded, self.job))
             .transpose()
+    }
+
+    pub fn in_fold(&self, fold: usize) -> impl Iterator<Item = &'a Sample> {
+        self.samples.iter().copied().filter(move |s| s.fold == fold)
+    }
+
+    pub fn without_fold(&self, fold: usize) -> Result<Self> {
+        let rest = self.samples.iter().copied().filter(|s| s.fold != fold);
+        Self::new(rest.collect(), self.stranded, self.job)
     }
 
     /// The log evidence for a feature, if it is commoner in A.
@@ -83,6 +106,7 @@ impl<'a> Contrast<'a> {
             }
         }
         Ok(chosen.map(|(log_evidence, threshold)| Cut {
+            width: matrix.width(),
             threshold,
             log_evidence,
             sites: (best.into_iter().enumerate())
@@ -101,6 +125,14 @@ pub fn count_classes<'a>(samples: impl Iterator<Item = &'a Sample>) -> [u32; 2] 
     })
 }
 
-pub fn favours_a([n_a, n_b]: [u32; 2], [total_a, total_b]: [u32; 2]) -> bool {
+/// Fisher's two-sided test, as a logarithm to base 10. 0 unless the cell favours A.
+pub fn log10_p(cell: [u32; 2], totals: [u32; 2]) -> f64 {
+    match favours_a(cell, totals) {
+        true => fisher(cell[0], cell[1], totals[0], totals[1]),
+        false => 0.0,
+    }
+}
+
+fn favours_a([n_a, n_b]: [u32; 2], [total_a, total_b]: [u32; 2]) -> bool {
     u64::from(n_a) * u64::from(total_b) > u64::from(n_b) * u64::from(total_a)
 }

@@ -3,16 +3,21 @@
 //! A sequence here is one byte per letter: 0 to 3 for A, C, G and T, and [`BREAK`].
 
 mod contrast;
+mod crossfit;
+mod folds;
 mod genome;
-mod holdout;
+mod library;
 mod matrix;
 mod refine;
 mod sample;
 mod search;
 mod seed;
 mod shuffle;
+mod words;
 
+pub use folds::Design;
 pub use genome::read_windows;
+pub use library::{Hit, Known, Library};
 pub use search::{Findings, Motif, Occurrence, Options, find_motifs};
 pub use shuffle::shuffle_all;
 

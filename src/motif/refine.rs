@@ -5,8 +5,8 @@
 
 use super::contrast::{Contrast, Cut};
 use super::matrix::{MAX_WIDTH, Matrix};
-use super::sample::composition;
-use super::seed::seeds;
+use super::sample::{Site, composition};
+use super::seed::Seed;
 use crate::Result;
 
 /// Every candidate takes this many steps...
@@ -28,111 +28,140 @@ const NATS_PER_COLUMN: f64 = 2.0 * CHANCE_NATS;
 /// The mean information in a random column: half of a χ² with three degrees of freedom.
 const CHANCE_NATS: f64 = 1.5;
 
-/// A large study is first searched in about this many bases of each class...
-const PILOT_BASES: usize = 400_000;
-/// ...and is searched whole unless the winner there has this much log evidence.
-const DECISIVE_NATS: f64 = 100.0;
+/// What an edge pays for each site whose sequence ends before it: the matrix would lose it.
+const NATS_PER_LOST_SITE: f64 = 0.7;
 
-/// The best matrix found and its threshold. `None` if no word favours A.
-pub fn best_matrix(contrast: &Contrast) -> Result<Option<(Matrix, u16)>> {
-    // Against the base frequencies of B, a mere bias in A would pass for a motif.
-    let class_a = contrast.samples.iter().copied().filter(|s| s.in_a);
-    let background = composition(class_a, contrast.stranded);
-    if let Some(pilot) = contrast.thinned(PILOT_BASES)?
-        && let Some(winner) = race(&pilot, background)?
-        && winner.log_evidence >= DECISIVE_NATS
-        && let Some((matrix, _)) = winner.best
-        && let Some(cut) = contrast.cut(&matrix)?
-    {
-        let mut candidate = Candidate::new(matrix.width(), cut);
-        candidate.refine(contrast, background, FINAL_STEPS)?;
-        return Ok(candidate.best);
-    }
-    Ok(race(contrast, background)?.and_then(|winner| winner.best))
-}
+/// A fragment of a strong motif separates the classes as well as the whole, so a refined matrix
+/// replaces its seed's unless its log evidence is lower by more than this.
+const SEED_NATS: f64 = 2.0;
+/// Refining fits noise too. In a race, 70% of what it gains is ignored, up to this much.
+const MOST_OVERFIT_NATS: f64 = 10.0;
 
-fn race(contrast: &Contrast, background: [f64; 4]) -> Result<Option<Candidate>> {
+/// Refines all `seeds` a little, and the best of them fully. `None` if no matrix favours A.
+pub fn race(contrast: &Contrast, seeds: &[Seed]) -> Result<Option<Candidate>> {
     let mut candidates = Vec::new();
-    for seed in seeds(contrast)? {
+    for seed in seeds {
+        let background = composition(contrast.bases, contrast.stranded);
         let matrix = log_odds(&seed.columns, background, contrast.stranded);
-        candidates.extend(
-            contrast
-                .cut(&matrix)?
-                .map(|cut| Candidate::new(matrix.width(), cut)),
-        );
+        if let Some(mut candidate) = Candidate::new(seed, matrix, contrast)? {
+            candidate.log_evidence = candidate.log_evidence.min(seed.log_evidence) - SEED_NATS;
+            candidates.push(candidate);
+        }
     }
     let all = candidates.len();
     for (entrants, steps) in [(all, FIRST_STEPS), (all.div_ceil(3), FINAL_STEPS)] {
         candidates.truncate(entrants);
         for candidate in &mut candidates {
-            candidate.refine(contrast, background, steps)?;
+            candidate.refine(contrast, steps)?;
         }
-        candidates.sort_by(|x, y| y.log_evidence.total_cmp(&x.log_evidence));
+        candidates.sort_by(|x, y| y.promise().total_cmp(&x.promise()));
     }
     Ok(candidates.into_iter().next())
 }
 
-struct Candidate {
-    /// The best matrix, its threshold and its log evidence. The seed's own does not compete: a
-    /// fragment of a strong motif separates the classes as well as the whole.
-    best: Option<(Matrix, u16)>,
-    log_evidence: f64,
+pub struct Candidate {
+    pub seed: Seed,
+    /// The best matrix so far, its threshold and its log evidence.
+    pub matrix: Matrix,
+    pub threshold: u16,
+    pub log_evidence: f64,
     /// The latest step, which need not be the best.
-    width: usize,
     cut: Cut,
-    idle_steps: usize,
+    patience: usize,
 }
 
 impl Candidate {
-    fn new(width: usize, cut: Cut) -> Self {
-        Self {
-            best: None,
-            log_evidence: f64::NEG_INFINITY,
-            width,
+    fn new(seed: &Seed, matrix: Matrix, contrast: &Contrast) -> Result<Option<Self>> {
+        Ok(contrast.cut(&matrix)?.map(|cut| Self {
+            seed: seed.clone(),
+            threshold: cut.threshold,
+            log_evidence: cut.log_evidence,
+            matrix,
             cut,
-            idle_steps: 0,
-        }
+            patience: PATIENCE,
+        }))
     }
 
-    fn refine(&mut self, contrast: &Contrast, background: [f64; 4], steps: usize) -> Result<()> {
+    /// The same matrix, with the threshold that suits other samples.
+    pub fn moved_to(self, contrast: &Contrast) -> Result<Option<Self>> {
+        Self::new(&self.seed, self.matrix, contrast)
+    }
+
+    pub fn finish(&mut self, contrast: &Contrast) -> Result<()> {
+        self.refine(contrast, FINAL_STEPS)
+    }
+
+    fn promise(&self) -> f64 {
+        let gain = self.log_evidence - self.seed.log_evidence;
+        self.seed.log_prior + self.log_evidence - (0.7 * gain.max(0.0)).min(MOST_OVERFIT_NATS)
+    }
+
+    fn refine(&mut self, contrast: &Contrast, steps: usize) -> Result<()> {
         for _ in 0..steps {
-            if self.idle_steps >= PATIENCE {
+            if self.patience == 0 {
                 break;
             }
-            let mut counts = vec![[0; 4]; self.width + 2 * FLANK];
-            for &(row, site) in &self.cut.sites {
-                contrast.samples[row].tally(site, self.width, &mut counts);
-            }
-            let columns: Vec<[f64; 4]> = counts.iter().map(|n| n.map(f64::from)).collect();
-            let columns = informative(&columns, background);
-            let matrix = log_odds(columns, background, contrast.stranded);
+            let matrix = self.realigned(contrast);
             let Some(cut) = contrast.cut(&matrix)? else {
                 break;
             };
-            self.width = matrix.width();
-            self.idle_steps += 1;
+            self.patience -= 1;
             if cut.log_evidence - self.log_evidence > MIN_GAIN * cut.log_evidence.abs() {
-                self.idle_steps = 0;
+                self.patience = PATIENCE;
             }
             if cut.log_evidence >= self.log_evidence {
+                (self.matrix, self.threshold) = (matrix, cut.threshold);
                 self.log_evidence = cut.log_evidence;
-                self.best = Some((matrix, cut.threshold));
+            }
+            if cut
+                .sites
+                .iter()
+                .map(place)
+                .eq(self.cut.sites.iter().map(place))
+                && self.cut.width == cut.width
+            {
+                self.patience = 0; // The next step would be this one again.
             }
             self.cut = cut;
         }
         Ok(())
     }
+
+    fn realigned(&self, contrast: &Contrast) -> Matrix {
+        let mut counts = vec![[0; 4]; self.cut.width + 2 * FLANK];
+        // The background is class A outside the sites. Against B, a mere bias in A would pass for
+        // a motif; against all of A, so would the plain flanks of a motif that fills short reads.
+        let mut outside = contrast.bases;
+        for &(row, site) in &self.cut.sites {
+            contrast.samples[row].tally(site, self.cut.width, &mut counts);
+            contrast.samples[row].take_bases(site, self.cut.width, &mut outside);
+        }
+        let background = composition(outside, contrast.stranded);
+        let columns: Vec<[f64; 4]> = counts.iter().map(|n| n.map(f64::from)).collect();
+        let columns = informative(&columns, self.cut.sites.len() as f64, background);
+        // With one of each count taken off, no site is scored by its own bases. Otherwise a chance
+        // match that is once let in would keep itself in.
+        let without_own = |column: &[f64; 4]| column.map(|count| (count - 1.0).max(0.0));
+        let columns: Vec<[f64; 4]> = columns.iter().map(without_own).collect();
+        log_odds(&columns, background, contrast.stranded)
+    }
+}
+
+fn place(&(row, site): &(usize, Site)) -> (usize, u32, bool) {
+    (row, site.start, site.reverse)
 }
 
 /// The run of columns with the most information beyond their cost. It can span a spacer.
-fn informative(columns: &[[f64; 4]], background: [f64; 4]) -> &[[f64; 4]] {
+fn informative(columns: &[[f64; 4]], sites: f64, background: [f64; 4]) -> &[[f64; 4]] {
     let mut gain_before = vec![0.0];
     for (at, column) in columns.iter().enumerate() {
-        let sites: f64 = column.iter().sum();
-        let gain = information(column, background) - sites * NATS_PER_SITE - NATS_PER_COLUMN;
-        gain_before.push(gain_before[at] + gain);
+        let cost = sites * NATS_PER_SITE + NATS_PER_COLUMN;
+        gain_before.push(gain_before[at] + information(column, background) - cost);
     }
-    let gain = |&(start, end): &(usize, usize)| gain_before[end] - gain_before[start];
+    let lost = |at: usize| NATS_PER_LOST_SITE * (sites - columns[at].iter().sum::<f64>());
+    let gain = |&(start, end): &(usize, usize)| {
+        gain_before[end] - gain_before[start] - lost(start) - lost(end - 1)
+    };
     let (start, end) = (0..columns.len())
         .flat_map(|start| (MIN_WIDTH..=MAX_WIDTH).map(move |width| (start, start + width)))
         .filter(|&(_, end)| end <= columns.len())

@@ -16,8 +16,10 @@ pub struct Site {
 
 pub struct Sample {
     pub in_a: bool,
+    pub fold: usize,
     bases: Vec<u8>,
-    /// The four bases from each position on, first base highest. Breaks and the end read as A.
+    /// How many of each base are left.
+    counts: [u32; 4],
     quads: Vec<u8>,
     /// The maximal ranges that hold no break.
     stretches: Vec<Range<usize>>,
@@ -25,18 +27,19 @@ pub struct Sample {
 
 impl Sample {
     pub fn new(bases: Vec<u8>, in_a: bool) -> Self {
-        let mut quads = vec![0; bases.len()];
-        let mut quad = 0;
-        for (slot, base) in quads.iter_mut().zip(&bases).rev() {
-            quad = (base & 3) << 6 | quad >> 2;
-            *slot = quad;
-        }
         Self {
             in_a,
+            fold: 0,
+            counts: [0, 1, 2, 3].map(|base| bases.iter().filter(|&&b| b == base).count() as u32),
             stretches: stretches(&bases),
+            quads: quads(&bases),
             bases,
-            quads,
         }
+    }
+
+    /// Adds its count of each base to `sum`.
+    pub fn add_bases(&self, sum: [u64; 4]) -> [u64; 4] {
+        [0, 1, 2, 3].map(|base| sum[base] + u64::from(self.counts[base]))
     }
 
     pub fn len(&self) -> usize {
@@ -67,24 +70,42 @@ impl Sample {
         }
     }
 
+    /// Takes the bases of a site, as the forward strand has them, from `counts`.
+    pub fn take_bases(&self, site: Site, width: usize, counts: &mut [u64; 4]) {
+        for &base in &self.bases[site.start as usize..][..width] {
+            counts[usize::from(base)] -= 1;
+        }
+    }
+
     /// Turns the bases of `sites` into breaks.
     pub fn erase(&mut self, sites: &[Site], width: usize) {
         if sites.is_empty() {
             return;
         }
         for site in sites {
-            self.bases[site.start as usize..][..width].fill(BREAK);
+            for base in &mut self.bases[site.start as usize..][..width] {
+                self.counts[usize::from(*base)] -= 1;
+                *base = BREAK;
+            }
         }
         self.stretches = stretches(&self.bases);
     }
 }
 
-/// The frequencies of the bases, over both strands unless `stranded`. None is zero.
-pub fn composition<'a>(samples: impl Iterator<Item = &'a Sample>, stranded: bool) -> [f64; 4] {
-    let mut counts = [1u64; 4];
-    for &base in samples.flat_map(Sample::stretches).flatten() {
-        counts[base as usize] += 1;
+/// The four bases from each position on, first base highest. Breaks and the end read as A.
+pub fn quads(bases: &[u8]) -> Vec<u8> {
+    let mut quads = vec![0; bases.len()];
+    let mut quad = 0;
+    for (slot, base) in quads.iter_mut().zip(bases).rev() {
+        quad = (base & 3) << 6 | quad >> 2;
+        *slot = quad;
     }
+    quads
+}
+
+/// Counts of the bases as frequencies, over both strands unless `stranded`. None is zero.
+pub fn composition(counts: [u64; 4], stranded: bool) -> [f64; 4] {
+    let mut counts = counts.map(|count| count + 1);
     if !stranded {
         counts = [0, 1, 2, 3].map(|base| counts[base] + counts[3 - base]);
     }

@@ -1,13 +1,13 @@
-//! Finds motifs one at a time: fit on the training samples, test on the rest, erase, repeat.
+//! Finds motifs one at a time: fit, test by cross-fitting, erase, repeat.
 
 use rayon::prelude::*;
 
-use super::contrast::{Contrast, count_classes, favours_a};
-use super::holdout::{HELD_OUT_EVERY, Role, split};
+use super::contrast::{Contrast, count_classes};
+use super::crossfit::{Tested, fit_and_test};
+use super::folds::{Design, FOLDS, deal};
 use super::matrix::Matrix;
-use super::refine::best_matrix;
 use super::sample::{Sample, Site, composition};
-use crate::merit::{Priors, Scorer, fisher};
+use crate::merit::{Priors, Scorer};
 use crate::{Job, Result, refuse};
 
 /// The search ends once this many motifs in a row fail their test.
@@ -30,7 +30,6 @@ pub struct Motif {
     pub held_out_cell: [u32; 2],
     /// The merit of `cell`, times the probability from `held_out_cell` that the motif is real.
     pub score: f64,
-    /// Fisher's two-sided test of `held_out_cell`; 0 unless it favours A.
     pub log10_p: f64,
     /// The sum of ln(p / 0.25) over the columns of `counts` that best separates the classes.
     pub homer_threshold: f64,
@@ -49,67 +48,71 @@ pub struct Findings {
     pub motifs: Vec<Motif>,
     /// Matrices tested, those that failed included.
     pub tried: usize,
-    pub held_out: [u32; 2],
-    pub repeats: [u32; 2],
+    /// For each row, whether it fits and tests motifs. Repeats do not.
+    pub counted: Vec<bool>,
     /// The base frequencies of class B.
     pub background: [f64; 4],
 }
 
-/// `sources[row]` is the row that a sample is a shuffle of, or else its own.
 /// `job` advances by one for each motif found.
 pub fn find_motifs(
     sequences: Vec<Vec<u8>>,
-    in_a: &[bool],
-    sources: &[usize],
+    design: &Design,
     options: &Options,
     job: &Job,
 ) -> Result<Findings> {
-    let roles = split(&sequences, in_a, sources, options.stranded, options.seed);
-    let samples = (sequences.into_par_iter().zip(in_a))
-        .map(|(bases, &in_a)| Sample::new(bases, in_a))
-        .collect();
+    let dealt = deal(&sequences, design, options.stranded, options.seed);
     let mut study = Study {
-        samples,
-        roles,
+        samples: (sequences.into_par_iter().zip(design.in_a))
+            .map(|(bases, &in_a)| Sample::new(bases, in_a))
+            .collect(),
+        counted: dealt.iter().map(|&(row, _)| row).collect(),
         stranded: options.stranded,
     };
+    let class_b = study.samples.iter().filter(|sample| !sample.in_a);
     let mut findings = Findings {
         motifs: Vec::new(),
         tried: 0,
-        held_out: count_classes(study.with_role(Role::HeldOut)),
-        repeats: count_classes(study.with_role(Role::Repeat)),
-        background: composition(study.samples.iter().filter(|s| !s.in_a), options.stranded),
+        counted: vec![false; study.samples.len()],
+        background: composition(
+            class_b.fold([0; 4], |sum, s| s.add_bases(sum)),
+            options.stranded,
+        ),
     };
-    let training = count_classes(study.with_role(Role::Train));
-    let [distinct_a, distinct_b] = [0, 1].map(|class| training[class] + findings.held_out[class]);
-    if distinct_a.min(distinct_b) < HELD_OUT_EVERY as u32 {
+    for (row, fold) in dealt {
+        (study.samples[row].fold, findings.counted[row]) = (fold, true);
+    }
+    let [distinct_a, distinct_b] = count_classes(study.counted());
+    let trains = |fold| !count_classes(study.counted().filter(|s| s.fold != fold)).contains(&0);
+    if distinct_a.min(distinct_b) < FOLDS as u32 || !(0..FOLDS).all(trains) {
         refuse!(
             "Class A has {distinct_a} distinct sequences and class B has {distinct_b}. Each needs \
-             at least {HELD_OUT_EVERY}, so that some can be held out to test a motif. \
+             at least {FOLDS} that do not overlap, so that some can be held out to test a motif. \
              Give more sequences, or rank words with `kmerit scan`."
         );
     }
 
     let mut misses = 0;
     while findings.motifs.len() < options.top && misses < MAX_MISSES {
-        let training = study.with_role(Role::Train).collect();
-        let training = Contrast::new(training, options.stranded, job)?;
-        let Some((matrix, threshold)) = best_matrix(&training)? else {
+        let all = Contrast::new(study.counted().collect(), options.stranded, job)?;
+        let Some(tested) = fit_and_test(&all)? else {
             break;
         };
         let sites: Vec<Vec<Site>> = (study.samples.par_iter())
-            .map(|sample| job.check().map(|()| matrix.sites(sample, threshold)))
+            .map(|sample| {
+                job.check()
+                    .map(|()| tested.matrix.sites(sample, tested.threshold))
+            })
             .collect::<Result<_>>()?;
-        let motif = study.describe(&matrix, &sites, job)?;
         findings.tried += 1;
         misses += 1;
-        if motif.log10_p <= options.max_p.log10() {
-            findings.motifs.push(motif);
+        if tested.log10_p <= options.max_p.log10() {
+            findings.motifs.push(study.describe(&tested, &sites, job)?);
             job.advance(1);
             misses = 0;
         }
         for (sample, sites) in study.samples.iter_mut().zip(&sites) {
-            sample.erase(sites, matrix.width());
+            sample.erase(sites, tested.matrix.width());
         }
     }
     Ok(findings)
@@ -117,24 +120,23 @@ pub fn find_motifs(
 
 struct Study {
     samples: Vec<Sample>,
-    roles: Vec<Role>,
+    /// The rows that fit and test motifs, in an order that does not depend on the input's.
+    counted: Vec<usize>,
     stranded: bool,
 }
 
 impl Study {
-    fn with_role(&self, role: Role) -> impl Iterator<Item = &Sample> {
-        (self.samples.iter().zip(&self.roles))
-            .filter_map(move |(sample, &its)| (its == role).then_some(sample))
+    fn counted(&self) -> impl Iterator<Item = &Sample> {
+        self.counted.iter().map(|&row| &self.samples[row])
     }
 
     /// `sites` holds each sample's sites, best first.
-    fn describe(&self, matrix: &Matrix, sites: &[Vec<Site>], job: &Job) -> Result<Motif> {
+    fn describe(&self, tested: &Tested, sites: &[Vec<Site>], job: &Job) -> Result<Motif> {
+        let (matrix, held_out_cell) = (&tested.matrix, tested.held_out_cell);
         let rows = || (0..sites.len()).filter(|&row| !sites[row].is_empty());
-        let held_out_rows = rows().filter(|&row| self.roles[row] == Role::HeldOut);
         let cell = count_classes(rows().map(|row| &self.samples[row]));
         let totals = count_classes(self.samples.iter());
-        let held_out_cell = count_classes(held_out_rows.map(|row| &self.samples[row]));
-        let held_out = count_classes(self.with_role(Role::HeldOut));
+        let held_out = count_classes(self.counted());
         let statistics = |cell: [u32; 2], totals: [u32; 2]| -> Result<_> {
             let scorer = Scorer::new(
                 totals[0].into(),
@@ -165,10 +167,7 @@ impl Study {
             cell,
             held_out_cell,
             score: statistics(cell, totals)?.merit * statistics(held_out_cell, held_out)?.p_causal,
-            log10_p: match favours_a(held_out_cell, held_out) {
-                true => fisher(held_out_cell[0], held_out_cell[1], held_out[0], held_out[1]),
-                false => 0.0,
-            },
+            log10_p: tested.log10_p,
             sites: occurrences,
         })
     }

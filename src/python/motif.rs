@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use super::run::{run, run_reporting};
 use super::samples::PySamples;
 use crate::input::Samples;
-use crate::motif::{self, Options};
+use crate::motif::{self, Design, Known, Library, Options};
 
 /// Samples decoded at once for counting, so that memory does not grow with a cohort of genomes.
 const BATCH: usize = 64;
@@ -151,19 +151,20 @@ impl Motif {
 struct MotifFindings {
     motifs: Vec<Py<Motif>>,
     tried: usize,
-    held_out: [u32; 2],
-    repeats: [u32; 2],
+    counted: Vec<bool>,
     background: [f64; 4],
 }
 
 #[pyfunction]
-#[pyo3(signature = (samples, in_a, sources, *, top, max_p, stranded, seed, threads, progress))]
+#[pyo3(signature = (samples, in_a, sources, units, redundant, *, top, max_p, stranded, seed, threads, progress))]
 #[expect(clippy::too_many_arguments)]
 fn find_motifs(
     py: Python<'_>,
     samples: &PySamples,
     in_a: Vec<bool>,
     sources: Vec<usize>,
+    units: Vec<usize>,
+    redundant: Vec<bool>,
     top: usize,
     max_p: f64,
     stranded: bool,
@@ -171,11 +172,17 @@ fn find_motifs(
     threads: usize,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<MotifFindings> {
-    if in_a.len() != samples.0.len() || sources.len() != samples.0.len() {
+    if [in_a.len(), sources.len(), units.len(), redundant.len()] != [samples.0.len(); 4] {
         return Err(PyValueError::new_err(
-            "each sample needs a class and a source",
+            "each sample needs an entry in each list",
         ));
     }
+    let design = Design {
+        in_a: &in_a,
+        sources: &sources,
+        units: &units,
+        redundant: &redundant,
+    };
     let options = Options {
         top,
         max_p,
@@ -183,17 +190,56 @@ fn find_motifs(
         seed,
     };
     let found = run_reporting(py, threads, progress, |job| {
-        motif::find_motifs(samples.0.codes(job)?, &in_a, &sources, &options, job)
+        motif::find_motifs(samples.0.codes(job)?, &design, &options, job)
     })?;
     Ok(MotifFindings {
         motifs: (found.motifs.into_iter())
             .map(|motif| Py::new(py, Motif(motif)))
             .collect::<PyResult<_>>()?,
         tried: found.tried,
-        held_out: found.held_out,
-        repeats: found.repeats,
+        counted: found.counted,
         background: found.background,
     })
+}
+
+type Sites<'py> = (
+    Array<'py, u32>,
+    Array<'py, u32>,
+    Array<'py, u64>,
+    Array<'py, bool>,
+    Array<'py, u32>,
+    Vec<String>,
+);
+
+#[pyfunction]
+#[pyo3(signature = (samples, motifs, *, stranded, spell, threads, progress))]
+fn find_sites<'py>(
+    py: Python<'py>,
+    samples: &PySamples,
+    motifs: Vec<(Vec<[u32; 4]>, u32)>,
+    stranded: bool,
+    spell: bool,
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Sites<'py>> {
+    let widths: Vec<usize> = motifs.iter().map(|(weights, _)| weights.len()).collect();
+    let motifs: Vec<Known> = (motifs.into_iter())
+        .map(|(weights, threshold)| Known { weights, threshold })
+        .collect();
+    let (hits, words) = run_reporting(py, threads, progress, |job| {
+        let hits = Library::new(&motifs, stranded).scan(&samples.0, job)?;
+        let spelled = if spell { &hits[..] } else { &[] };
+        let words = Library::spell(spelled, &widths, &samples.0, job)?;
+        Ok((hits, words))
+    })?;
+    Ok((
+        PyArray1::from_iter(py, hits.iter().map(|hit| hit.motif)),
+        PyArray1::from_iter(py, hits.iter().map(|hit| hit.row)),
+        PyArray1::from_iter(py, hits.iter().map(|hit| hit.start)),
+        PyArray1::from_iter(py, hits.iter().map(|hit| hit.reverse)),
+        PyArray1::from_iter(py, hits.iter().map(|hit| hit.score)),
+        words,
+    ))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -201,6 +247,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<MotifFindings>()?;
     module.add_function(wrap_pyfunction!(count_gc, module)?)?;
     module.add_function(wrap_pyfunction!(find_motifs, module)?)?;
+    module.add_function(wrap_pyfunction!(find_sites, module)?)?;
     module.add_function(wrap_pyfunction!(fingerprints, module)?)?;
     module.add_function(wrap_pyfunction!(read_windows, module)?)?;
     module.add_function(wrap_pyfunction!(shuffle_samples, module)?)

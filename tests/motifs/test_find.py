@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from scipy.stats import fisher_exact
+from scipy.stats import binom, fisher_exact
 
 import kmerit
 from kmerit import InputError, _core, find_motifs
+from kmerit.motifs._central import central_log10_p
 from kmerit.motifs._matrix import consensus
 from kmerit.samples.background import shuffled
 from support import random_dna, reverse_complement, shared
@@ -51,9 +52,9 @@ def test_a_planted_word_is_found_with_its_counts_and_statistics(planted):
 
     assert row["consensus"] in ("GATTCCGACA", "TGTCGGAATC")
     assert (row["n_a"], row["n_b"]) == (len(places), 0)
-    assert (summary["held_out_a"], summary["held_out_b"]) == (75, 100)
+    assert (summary["held_out_a"], summary["held_out_b"]) == (300, 400)
     present = [row["held_out_n_a"], row["held_out_n_b"]]
-    table = [present, [75 - present[0], 100 - present[1]]]
+    table = [present, [300 - present[0], 400 - present[1]]]
     assert row["log10_p"] == pytest.approx(math.log10(fisher_exact(table).pvalue))
     assert row["score"] == pytest.approx(kmerit.score(150, 0, 300, 400)["merit"].item())
 
@@ -87,6 +88,48 @@ def test_a_large_study_finds_a_motif_whether_or_not_its_pilot_samples_show_it(wi
     found = find_motifs(a, b, stranded=True, top=1)
     assert found["consensus"].to_list() == ["GATTCCGACA"]
     assert found[0, "n_a"] >= len(a[with_site])
+
+
+@pytest.mark.parametrize("length", [14, 20, 30])
+def test_a_motif_that_nearly_fills_its_reads_is_found_whole(length):
+    rng = random.Random(length)
+    a, b = (with_sites(rng, 1000, [word], length) for word in ("TAATTTAATTA", ""))
+    assert find_motifs(a, b)["consensus"].to_list() in (["TAATTTAATTA"], ["TAATTAAATTA"])
+
+
+def test_a_site_in_one_sample_of_fifty_is_found():
+    rng = random.Random(10)
+    a = with_sites(rng, 20, ["GCGTACCTAG"], 100) + with_sites(rng, 980, [""], 100)
+    found = find_motifs(a, with_sites(rng, 1000, [""], 100), top=1, details=True)
+    assert holds(found[0, "matrix"].to_list(), "GCGTACCTAG", False)
+    assert found[0, "held_out_n_a"] > 15
+
+
+def test_results_do_not_depend_on_the_order_of_the_samples(planted):
+    a, b = (list(side.values()) for side in planted[:2])
+    for one, other in (([a], [a[::-1]]), ([a, b], [a[::-1], b[::-1]])):
+        found = (find_motifs(*inputs, top=2, max_p=1) for inputs in (one, other))
+        assert_frame_equal(*found, check_exact=True)
+
+
+def test_a_quantity_is_taken_by_its_ranks():
+    rng = random.Random(11)
+    sequences = with_sites(rng, 100, ["GATTCCGA"], 30) + with_sites(rng, 700, [""], 30)
+    signal = np.array([rng.gauss(4 * (row < 100), 1) for row in range(800)])
+    summary, found = {}, []
+    for values in (signal, np.exp(signal)):
+        table = pl.DataFrame({"sample": range(800), "sequence": sequences, "signal": values})
+        found.append(find_motifs(samples=table, stranded=True, top=1, summary=summary))
+    assert_frame_equal(*found)
+    assert (found[0][0, "consensus"], summary["total_a"]) == ("GATTCCGA", 100)
+
+
+def test_the_central_p_value_is_a_corrected_binomial_tail():
+    # Of 100 places, the two middle ones hold 9 of 40 sites, and the first has the rest.
+    starts, lengths = np.array([49] * 4 + [50] * 5 + [0] * 31), np.full(40, 109)
+    expected = math.log10(8 * binom.sf(8, 40, 0.02))
+    assert central_log10_p(starts, 10, lengths) == pytest.approx(expected)
+    assert central_log10_p(np.arange(100), 10, np.full(100, 109)) == 0
 
 
 def test_erasing_one_motif_uncovers_the_next():
@@ -145,7 +188,10 @@ def test_copies_of_a_sequence_are_not_evidence():
 def test_held_out_p_values_are_not_inflated_by_the_search():
     rng = random.Random(6)
     p = [
-        10 ** find_motifs(*(with_sites(rng, 200, [""], 50) for _ in "ab"), top=1, max_p=1)[0, -1]
+        10
+        ** find_motifs(*(with_sites(rng, 200, [""], 50) for _ in "ab"), top=1, max_p=1)[
+            0, "log10_p"
+        ]
         for _ in range(100)
     ]
     assert sum(value <= 0.05 for value in p) <= 5
@@ -210,7 +256,8 @@ def test_an_empty_result_keeps_its_columns_and_says_why(planted):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"top": -1}, "top must be a whole number, from 0 to 100"),
+        ({"top": -1}, "top must be a whole number"),
+        ({"top": 101}, "top must be a whole number, from 0 to 100"),
         ({"max_p": math.nan}, "max_p must be from 0 to 1"),
         ({"b": ["ACGTTGCA"] * 9}, "class B has 1. Each needs at least 4"),
         ({"b": {"genome": "ACGT" * 30_000}}, "'genome' is longer than 100,000"),

@@ -4,6 +4,11 @@ import pytest
 
 import kmerit
 from kmerit import report
+from kmerit.motifs.known import Known
+from kmerit.motifs.matching import Match
+from kmerit.report._motifs import draw_matches
+from kmerit.report._motifs_spacing import draw_spacing
+from kmerit.report._rows import Rows
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +42,21 @@ def test_positions_count_from_the_middle(motifs, start, offset):
 def test_motifs_without_details_are_refused(motifs):
     with pytest.raises(kmerit.InputError, match="details=True"):
         report.plot_motifs(motifs.drop("matrix", "sites"))
+
+
+def test_spacing_is_read_along_the_first_motif():
+    def site(sample, start, strand):
+        place = {"start": start, "end": start + 7, "strand": strand}
+        return {"sample": sample, "in_a": True, "log_odds": 9.0, **place}
+
+    sites = [[site("x", 11, "+"), site("y", 41, "-")], [site("x", 23, "+"), site("y", 29, "-")]]
+    figure = draw_spacing(Rows.of(pl.DataFrame({"motif": ["one", "two"], "sites": sites})))
+    counts, edges, _ = figure.axes[0].patches[0].get_data()
+    assert {edges[at] + 0.5: counts[at] for at in np.flatnonzero(counts)} == {5: 2}
+
+
+def test_a_known_motif_is_drawn_in_line_with_its_match():
+    known = Known("M1", "Fox", np.eye(4)[[0, 1, 2, 3]], 20)
+    rows = Rows.of(pl.DataFrame({"motif": ["one"], "matrix": [np.eye(4)[2:].tolist()]}))
+    found, match = draw_matches(rows, [Match(known, known.frequencies, -2, -3)]).axes
+    assert (found.get_xlim(), match.get_xlim()) == ((-1.5, 2.5), (0.5, 4.5))

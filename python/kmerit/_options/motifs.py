@@ -24,6 +24,9 @@ class MotifOptions(Group):
     )
     meme: PathLike | None = option("FILE", "Write the matrices in MEME format.", file="written")
     homer: PathLike | None = option("FILE", "Write the matrices in HOMER format.", file="written")
+    known_motifs: PathLike | None = option(
+        "FILE", "Name each motif by its best match in a MEME, JASPAR or HOMER file.", file="read"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,3 +48,6 @@ class PeakOptions(Group):
 @dataclass(frozen=True, eq=False)
 class SiteOptions(Group):
     site_p: float = real("The largest p-value of a site.", 1e-4, fraction)
+    enrichment: bool = switch(
+        "Rank the motifs by how well their sites tell the classes apart, and list no sites."
+    )

@@ -19,9 +19,10 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     \b
     kmerit motifs peaks.fa background.fa --meme peaks.meme
     kmerit motifs peaks.fa                 B is A, shuffled
+    kmerit motifs peaks.bed --genome genome.fa --known-motifs jaspar.meme
 
     It takes the inputs of `kmerit scan`, except an index, and shows up to 5 motifs unless told
-    otherwise. Each is tested on a quarter of the samples, which took no part in building it.
+    otherwise. Every sample tests a matrix that was built without it.
     """
     check_inputs(inputs, given)
     run = Run(given)

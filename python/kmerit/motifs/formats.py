@@ -6,13 +6,19 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from kmerit._core import Motif
+from kmerit.files.writing import PathLike, replacing
 from kmerit.motifs._matrix import consensus, frequencies
+from kmerit.motifs.search import Findings
 
-Named = Mapping[str, Motif]
+
+def write_text(text: str, path: PathLike) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode())
 
 
-def meme_text(motifs: Named, background: Sequence[float], tried: int, *, stranded: bool) -> str:
-    """MEME's minimal format. The E-value is the held-out p times the matrices `tried`."""
+def meme_text(found: Findings, *, stranded: bool) -> str:
+    """MEME's minimal format. The E-value is the held-out p times the matrices tried."""
+    background, tried = found.background, found.tried
     blocks = [
         "MEME version 4",
         "ALPHABET= ACGT",
@@ -20,19 +26,21 @@ def meme_text(motifs: Named, background: Sequence[float], tried: int, *, strande
         "Background letter frequencies\n"
         + " ".join(f"{base} {share:.6f}" for base, share in zip("ACGT", background, strict=True)),
     ]
-    for name, motif in motifs.items():
+    for name, each in found.motifs.items():
+        motif = each.motif
         blocks.append(
             f"MOTIF {name} {consensus(motif.counts)}\n"
             f"letter-probability matrix: alength= 4 w= {len(motif.counts)} "
-            f"nsites= {motif.cell[0]} E= {_power_of_ten(motif.log10_p + math.log10(tried))}\n"
+            f"nsites= {motif.cell[0]} E= {_power_of_ten(each.log10_p + math.log10(tried))}\n"
             + _rows(motif, " ")
         )
     return "\n\n".join(blocks) + "\n\n"
 
 
-def homer_text(motifs: Named, totals: Sequence[int]) -> str:
+def homer_text(found: Findings, totals: Sequence[int]) -> str:
     blocks = []
-    for name, motif in motifs.items():
+    for name, each in found.motifs.items():
+        motif = each.motif
         in_a, in_b = (
             f"{n:.1f}({n / total:.2%})" for n, total in zip(motif.cell, totals, strict=True)
         )
@@ -40,23 +48,39 @@ def homer_text(motifs: Named, totals: Sequence[int]) -> str:
             f">{consensus(motif.counts)}",
             name,
             f"{motif.homer_threshold:.6f}",
-            f"{motif.log10_p * math.log(10):.6f}",
+            f"{each.log10_p * math.log(10):.6f}",
             "0",
-            f"T:{in_a},B:{in_b},P:1e{math.ceil(motif.log10_p)}",
+            f"T:{in_a},B:{in_b},P:1e{math.ceil(each.log10_p)}",
         ]
         blocks += ["\t".join(header), _rows(motif, "\t")]
     return "".join(f"{block}\n" for block in blocks)
 
 
 def bed_text(sites: Mapping[str, pl.DataFrame]) -> str:
-    """BED6 of the sites in class A. The score is ten times the log odds, from 0 to 1000."""
-    return "".join(
-        f"{'_'.join(sample.split()) or 'unnamed'}\t{start - 1}\t{end}\t{name}\t"
-        f"{min(max(round(10 * log_odds), 0), 1000)}\t{strand}\n"
-        for name, table in sites.items()
-        for sample, in_a, _, start, end, strand, log_odds in table.iter_rows()
-        if in_a
-    )
+    """The sites in class A, once each: on the genome if they have a place there."""
+    lines = []
+    for name, table in sites.items():
+        own = [
+            bed_line(
+                row.get("contig") or row["sample"],
+                row["start"],
+                row["end"],
+                name,
+                row["log_odds"],
+                row["strand"],
+            )
+            for row in table.iter_rows(named=True)
+            if row["in_a"]
+        ]
+        lines += dict.fromkeys(own) if "contig" in table.columns else own
+    return "".join(lines)
+
+
+def bed_line(place: str, start: int, end: int, name: str, log_odds: float, strand: str) -> str:
+    """BED6 from positions that count from 1. The score is ten times the log odds, up to 1000."""
+    place, name = ("_".join(text.split()) or "unnamed" for text in (place, name))
+    score = min(max(round(10 * log_odds), 0), 1000)
+    return f"{place}\t{start - 1}\t{end}\t{name}\t{score}\t{strand}\n"
 
 
 def _rows(motif: Motif, separator: str) -> str:

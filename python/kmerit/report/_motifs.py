@@ -1,5 +1,8 @@
 """Motifs: their logos, and where their sites lie."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import logomaker
 import numpy as np
 import pandas as pd
@@ -7,8 +10,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from kmerit._bits import Floats
+from kmerit.motifs.matching import Match
 from kmerit.report._drawing import COLOUR_A, COLOUR_B, blank, literal, new_axes, new_figure
 from kmerit.report._rows import Rows
 
@@ -53,7 +58,37 @@ def _p_value(log10_p: float) -> str:
     return f"p = {10**log10_p:.2g}" if log10_p > -300 else "p < 1e-300"
 
 
-def _logo(axes: Axes, frequencies: Floats, room: int) -> None:
+def site_fields(sites: pl.Series, *names: str) -> list[NDArray[Any]]:
+    """Fields of a motif's sites, with positions and strands that are the samples' own."""
+    fields = {name: sites.struct.field(name).to_numpy() for name in sites.struct.fields}
+    if "contig" in fields:
+        fields["end"] = fields["end"] - fields["start"] + fields["start_in_sample"]
+        fields["start"], fields["strand"] = fields["start_in_sample"], fields["strand_in_sample"]
+    return [fields[name] for name in names]
+
+
+def draw_matches(rows: Rows, matches: Sequence[Match]) -> Figure:
+    """Each motif above its best known match, with like positions in line."""
+    rows = rows.take(slice(MOST_MOTIFS))
+    figure = new_figure(10, 3.2 * len(rows))
+    grid = figure.add_gridspec(2 * len(rows), 1)
+    pairs = list(zip(rows["motif"], rows.cells("matrix"), matches, strict=False))
+    room = max(
+        max(len(matrix), m.offset + len(m.aligned)) - min(m.offset, 0) for _, matrix, m in pairs
+    )
+    for row, (name, matrix, match) in enumerate(pairs):
+        known, shift = match.known, max(-match.offset, 0)
+        flipped = ", reverse complement" * (match.aligned is not known.frequencies)
+        about = f"{literal(known.name)} ({literal(known.id)}{flipped}): {_p_value(match.log10_p)}"
+        logos = (literal(name), np.array(matrix.to_list()), 0), (about, match.aligned, match.offset)
+        for place, (title, frequencies, offset) in enumerate(logos, 2 * row):
+            axes = new_axes(figure, grid[place, 0])
+            _logo(axes, frequencies, room, shift + offset)
+            axes.set_title(title, loc="left", fontsize=11)
+    return figure
+
+
+def _logo(axes: Axes, frequencies: Floats, room: int, shift: int = 0) -> None:
     """A letter's height is its frequency times the position's information."""
     entropy = -(frequencies * np.log2(np.where(frequencies > 0, frequencies, 1))).sum(axis=1)
     heights = frequencies * np.maximum(2 - entropy, 0)[:, np.newaxis]
@@ -64,15 +99,13 @@ def _logo(axes: Axes, frequencies: Floats, room: int) -> None:
         color_scheme=_BASES,
         font_name="DejaVu Sans",
     )
-    axes.set(xlim=(0.5, room + 0.5), ylim=(0, 2), yticks=(0, 1, 2), ylabel="bits")
+    axes.set(xlim=(0.5 - shift, room + 0.5 - shift), ylim=(0, 2), yticks=(0, 1, 2), ylabel="bits")
     axes.set_xticks(positions)
     axes.tick_params(axis="x", labelsize=8, length=0)
 
 
 def _positions(axes: Axes, sites: pl.Series, classes: tuple[str, str]) -> None:
-    start, end, length, in_a = (
-        sites.struct.field(name).to_numpy() for name in ("start", "end", "length", "in_a")
-    )
+    start, end, length, in_a = site_fields(sites, "start", "end", "length", "in_a")
     offsets = (start + end - length - 1) / 2
     reach = (length - (end - start + 1)).max(initial=0) / 2
     # Each bin spans the same whole number of positions, or a comb would appear.

@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError, warn
-from kmerit._options import checked
+from kmerit._options import Options, checked
+from kmerit.resources.running import thread_count
+from kmerit.samples._cohort import Cohort
+from kmerit.samples._phenotypes import Classes
 
 # A word's presence correlates with GC content or length by up to about 0.4, and a word needs
 # about 4 standard errors to lead a ranking.
@@ -28,6 +31,18 @@ CLASS_RATIOS = 2.0 ** np.linspace(-10, 10, 161)
 def shuffled(sequences: _core.Samples, *, seed: int, threads: int) -> _core.Samples:
     """Shuffle each sample once, keeping its dinucleotide counts. Names gain ``_shuffled``."""
     return _core.shuffle_samples(sequences, checked("seed", seed), threads)
+
+
+def compared(cohort: Cohort, classes: Classes, options: Options) -> Classes:
+    """The classes, matched if `options` ask for it. If not, a telling difference is warned of."""
+    assert cohort.sequences is not None
+    given, threads = (cohort.sequences, classes.in_a, classes.in_b), thread_count(options.threads)
+    if options.match_background:
+        in_a, in_b = matched(*given, seed=options.seed, threads=threads)
+        return classes.keeping(in_a | in_b)
+    if cohort.source is None:
+        check_background(*given, threads=threads)
+    return classes
 
 
 def check_background(sequences: _core.Samples, in_a: Mask, in_b: Mask, *, threads: int) -> None:
