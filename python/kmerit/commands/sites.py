@@ -20,6 +20,7 @@ from kmerit.files.summary import Summary, deliver
 from kmerit.files.text import some
 from kmerit.index.building import is_saved_index
 from kmerit.index.inputs import open_cohort
+from kmerit.index.public import Index
 from kmerit.motifs.formats import bed_line, write_text
 from kmerit.motifs.known import Known, read_motifs
 from kmerit.motifs.scanning import PSEUDOCOUNT, Sites, scan_sites
@@ -55,7 +56,7 @@ def find_sites(motifs: Any, a: Any = None, b: Any = None, *, options: Options) -
     """
     check_files(options.bed, options.summary)
     library = read_motifs(motifs)
-    if is_saved_index(a) or is_saved_index(b) or hasattr(a, "_parts"):
+    if any(is_saved_index(each) or isinstance(each, Index) for each in (a, b)):
         raise InputError(NO_SEQUENCES)
     table, facts = (_rank if options.enrichment else _list)(library, a, b, options)
     deliver(facts, options.summary)
