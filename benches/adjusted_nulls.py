@@ -1,7 +1,7 @@
 """How often each adjusted scan reports a row at adjusted_fdr ≤ 0.05 when labels are permuted.
 
-Usage: adjusted_nulls.py [COHORT [RUNS [PHENOTYPE ...]]]. A phenotype is a share of cases, or
-"lognormal". The kinship is prepared once, and the tests are those that a scan runs.
+Usage: adjusted_nulls.py [COHORT [RUNS [PHENOTYPE ...] [ADJUSTMENT ...]]]. A phenotype is a share of
+cases, or "lognormal". The kinship is prepared once, and the tests are those that a scan runs.
 """
 
 import sys
@@ -29,7 +29,9 @@ ADJUSTMENTS = {
 
 
 def main() -> None:
-    name, runs, *kinds = sys.argv[1:] + ["mtb_isoniazid", "100"][len(sys.argv) - 1 :]
+    name, runs, *asked = sys.argv[1:] + ["mtb_isoniazid", "100"][len(sys.argv) - 1 :]
+    kinds = [each for each in asked if each not in ADJUSTMENTS]
+    chosen = {title: ADJUSTMENTS[title] for title in asked if title not in kinds} or ADJUSTMENTS
     saved = generated(
         f"{name}-index", lambda at: kmerit.Index.build(cohort(name) / "genomes").save(at / "kmi")
     )
@@ -40,7 +42,7 @@ def main() -> None:
     counts = part.patterns.count(pack(np.ones((1, n), bool)), THREADS)[0]
     ids = np.flatnonzero(is_frequent(counts, n, COMMON)).astype(np.uint32)
     for kind in kinds or ["0.02", "0.05", "0.5", "lognormal"]:
-        rng, hits = np.random.default_rng(0), dict.fromkeys(ADJUSTMENTS, 0)
+        rng, hits = np.random.default_rng(0), dict.fromkeys(chosen, 0)
         for _ in range(int(runs)):
             y = (
                 rng.lognormal(size=n)
@@ -49,7 +51,7 @@ def main() -> None:
             )
             samples = load_cohort(parts, samples=table.with_columns(y=pl.Series(y + 0)))
             [phenotype] = samples.phenotypes(LabelOptions(label="y"))
-            for title, structure in ADJUSTMENTS.items():
+            for title, structure in chosen.items():
                 test = Design(structure, samples, phenotype).fit(lambda: parts, priors, kept=kept)
                 log10_p = test.adjustment.apply(part.patterns, ids, THREADS)[0]["adjusted_log10_p"]
                 hits[title] += (

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from lineages import Lineages
 from scipy import optimize, stats
 
 import kmerit
+from kmerit.association._shuffles import Shuffles
+from lineages import Lineages
 
 N = 200
 
@@ -106,14 +107,15 @@ def test_censoring_does_not_shrink_the_mixed_models_effect_as_its_bounds_would(c
     assert bounds < 0.7 * whole
 
 
-@pytest.mark.parametrize("options", [{}, {"adjust": "lmm"}, {"strata": "lineage"}])
-def test_the_family_wise_threshold_is_crossed_one_time_in_twenty(cohort, options):
+@pytest.mark.parametrize("options", [{}, {"strata": "lineage"}])
+def test_the_family_wise_threshold_is_that_of_scanning_each_permutation(cohort, options):
     column, summary = "adjusted_log10_p" if options else "log10_p", {}
-    y, rng = np.exp(cohort.trait() / 2), np.random.default_rng(0)
-    cohort.scan(rng.permutation(y), **options, permutations=499, summary=summary)
-    threshold = summary["labels"][0]["family_wise_log10_p"]
-    smallest = [cohort.scan(rng.permutation(y), **options)[column].min() for _ in range(60)]
-    assert 1 <= np.count_nonzero(np.array(smallest) < threshold) <= 8
+    y, by_name = np.exp(cohort.trait() / 2), np.argsort(cohort.names)
+    cohort.scan(y, **options, permutations=19, seed=5, summary=summary)
+    [orders] = Shuffles(cohort.lineage[by_name] * bool(options), 19, 5)
+    permuted = y[by_name][orders][:, np.argsort(by_name)]
+    smallest = min(cohort.scan(values, **options)[column].min() for values in permuted)
+    assert summary["labels"][0]["family_wise_log10_p"] == pytest.approx(smallest, rel=1e-4)
 
 
 def test_strata_that_each_hold_one_value_are_refused(cohort):

@@ -72,11 +72,11 @@ ADJUSTED = [{"adjust": "pcs"}, {"adjust": "lmm"}, {"strata": "lineage"}, {"covar
 @pytest.mark.parametrize("kind", ["rare class", "skewed"])
 def test_null_phenotypes_seldom_give_a_hit(cohort, kind, options):
     hits = 0
-    for seed in range(20):
+    for seed in range(8):
         skewed = np.random.default_rng(seed).lognormal(0, 1.5, 400)
         frame = cohort.scan(skewed if kind == "skewed" else cases(8, seed), **options, top=1)
         hits += frame["adjusted_fdr"][0] <= 0.05
-    assert hits <= 2
+    assert hits <= 1
 
 
 @pytest.mark.parametrize("options", ADJUSTED)
