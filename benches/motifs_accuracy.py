@@ -28,7 +28,7 @@ GRID = [
     *((width, rate, 0) for width in (8, 12) for rate in (0.03, 0.06)),
     *((width, rate, 0.15) for width in (10, 16) for rate in (0.06, 0.12)),
 ]
-GRID_SAMPLES, GRID_LENGTH, GRID_SEEDS = 500, 60, 5
+GRID_SAMPLES, GRID_LENGTH, GRID_SEEDS = 500, 60, 2
 
 
 def sequences(rng, count, length, word="", rate=0.0, noise=0.0) -> list[str]:

@@ -86,9 +86,11 @@ def test_bad_motifs_are_refused(tmp_path, text, message):
 
 
 def test_a_found_motif_is_named_and_its_files_are_read_back(planted, tmp_path):
-    known = saved(tmp_path, jaspar(X="CACGTGAC", Y="TGTCGGAAT", Z="TTTTGGGG"))
+    known = saved(tmp_path, jaspar(X="CACGTGAC", Y="TGTCGGAAT", Z="TTTTGGGG", V="TGTCGGAAT"))
+    summary = {}
     files = {kind: tmp_path / kind for kind in ("meme", "homer")}
-    found = find_motifs(*planted[:2], known_motifs=known, details=True, **files)
+    found = find_motifs(*planted[:2], known_motifs=known, details=True, summary=summary, **files)
+    assert summary["notes"][-1] == 'motif_1 matches nearly as well: "v".'
     assert found.select("match", "match_name").rows() == [("Y", "y")]
     for path in files.values():
         assert read_motifs(path)[0].frequencies.tolist() == found[0, "matrix"].to_list()

@@ -13,6 +13,7 @@ from kmerit._options.checks import names, whole
 from kmerit._options.commands import MOTIFS
 from kmerit.files.output import check_files
 from kmerit.files.summary import Summary, deliver
+from kmerit.files.text import some
 from kmerit.index.building import is_saved_index
 from kmerit.motifs.formats import bed_text, homer_text, meme_text, write_text
 from kmerit.motifs.known import read_motifs
@@ -177,6 +178,10 @@ def _summarise(
 
 
 def _doubts(found: Findings, matches: list[Match] | None) -> list[str]:
-    pairs = zip(found.motifs, matches or [], strict=False)
-    weak = ", ".join(name for name, match in pairs if match.log10_p > WEAK_MATCH)
-    return [f"The best known match may be chance (p above 0.05) for: {weak}."] if weak else []
+    notes = []
+    for name, match in zip(found.motifs, matches or [], strict=False):
+        if match.log10_p > WEAK_MATCH:
+            notes.append(f"The best known match of {name} may be chance: its p is above 0.05.")
+        elif match.rivals:
+            notes.append(f"{name} matches nearly as well: {some(match.rivals)}.")
+    return notes

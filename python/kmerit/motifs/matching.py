@@ -27,6 +27,8 @@ class Match:
     aligned: Floats
     offset: int
     log10_p: float
+    rivals: Sequence[str] = ()
+    """The other names whose p-value is within ten times of this, best first."""
 
 
 def best_match(query: Floats, library: Sequence[Known], *, stranded: bool) -> Match:
@@ -64,7 +66,10 @@ def best_match(query: Floats, library: Sequence[Known], *, stranded: bool) -> Ma
     best = int(p.argmin())
     chosen, log10_p = int(target[best]), float(np.log10(-np.expm1(-max(p[best], 1e-300))))
     offset = core.start + int(offsets[best])
-    return Match(library[chosen % len(library)], targets[chosen], offset, log10_p)
+    close = np.flatnonzero(p <= 10 * p[best])
+    close = target[close[np.argsort(p[close], kind="stable")]] % len(library)
+    _, *rivals = dict.fromkeys(library[each].name for each in close.tolist())
+    return Match(library[chosen % len(library)], targets[chosen], offset, log10_p, rivals)
 
 
 def _core_of(matrix: Floats) -> slice:
