@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PYO3_PYTHON := $(BIN)/python
+# Many tests start Python afresh, and would each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build demo test lint bench dist
+.PHONY: build demo test lint bench dist arm64
 
 demo: build
 	$(BIN)/kmerit demo
@@ -27,6 +29,9 @@ bench: build
 
 dist: .venv/.installed
 	$(BIN)/maturin build --release --sdist --out dist
+
+arm64: .venv/.installed
+	PATH=$(BIN):$$PATH tools/arm64.sh
 
 build: .venv/.installed
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --extras dev,cluster,report

@@ -6,10 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+_HELPERS = ("all", "harness", "peers")
+
 
 def main() -> None:
     here = Path(__file__).parent
-    scripts = sorted(path for path in here.glob("*.py") if path.stem not in ("all", "harness"))
+    scripts = sorted(path for path in here.glob("*.py") if path.stem not in _HELPERS)
     failed = []
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"KMERIT_KMC_MEMO": f"{folder}/kmc.json"}

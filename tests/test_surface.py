@@ -76,6 +76,23 @@ def columns(demo):
     yield "columns of predict", typed(kmerit.train(index, **study).predict(demo / "genomes"))
     yield "columns of evaluate", typed(kmerit.evaluate(index, **study))
 
+    yield "columns of loci", typed(kmerit.find_loci(index, **study, **genes))
+    numbers = {"sample": index.samples, "y": [n % 7 + 0.5 for n in range(len(index.samples))]}
+    yield "columns of scan, for a quantity", typed(kmerit.scan(index, samples=numbers))
+    yield "columns of loci, for a quantity", typed(kmerit.find_loci(index, samples=numbers))
+    kinds = {"a quantity": {"samples": numbers}}
+    kinds["categories"] = study | {"label": "lineage", "label_type": "categories"}
+    for kind, given in kinds.items():
+        with warnings.catch_warnings(action="ignore"):
+            yield (
+                f"columns of predict, for {kind}",
+                typed(kmerit.train(index, **given).predict(index)),
+            )
+            yield (
+                f"columns of evaluate, for {kind}",
+                typed(kmerit.evaluate(index, **given, folds=2)),
+            )
+
     rng = random.Random(0)
     x = [[rng.random() for _ in range(8)] for _ in range(20)]
     ridge = importlib.import_module("kmerit.codata").GroupRidgeClassifier
