@@ -73,6 +73,11 @@ def columns(demo):
     yield "columns of query", typed(index.query(hits))
     yield "columns of annotate", typed(kmerit.annotate(hits["feature"].to_list(), **genes))
     yield "columns of motifs", typed(kmerit.find_motifs(*peaks, top=1))
+    known = demo / "known.jaspar"
+    known.write_text(
+        ">M1 one\n" + "".join(f"{b} [{' 9' * 3 if b == 'A' else ' 0' * 3} 1 ]\n" for b in "ACGT")
+    )
+    yield "columns of sites", typed(kmerit.find_sites(known, peaks[0], site_p=0.05))
     yield "columns of predict", typed(kmerit.train(index, **study).predict(demo / "genomes"))
     yield "columns of evaluate", typed(kmerit.evaluate(index, **study))
 

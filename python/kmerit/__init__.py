@@ -14,6 +14,7 @@ __all__ = [
     "evaluate",
     "find_loci",
     "find_motifs",
+    "find_sites",
     "load",
     "scan",
     "score",
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from kmerit.commands.motifs import find_motifs
     from kmerit.commands.scan import scan
     from kmerit.commands.score import score
+    from kmerit.commands.sites import find_sites
     from kmerit.commands.train import train
     from kmerit.index.public import Index
     from kmerit.models.model import load
@@ -38,6 +40,7 @@ else:
         evaluate="commands.evaluate",
         find_motifs="commands.motifs",
         find_loci="commands.loci",
+        find_sites="commands.sites",
         load="models.model",
         scan="commands.scan",
         score="commands.score",

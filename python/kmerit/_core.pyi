@@ -462,8 +462,7 @@ class Motif:
 class MotifFindings:
     motifs: list[Motif]
     tried: int
-    held_out: list[int]
-    repeats: list[int]
+    counted: list[bool]
     background: list[float]
 
 def read_windows(
@@ -487,6 +486,8 @@ def find_motifs(
     samples: Samples,
     in_a: Sequence[bool],
     sources: Sequence[int],
+    units: Sequence[int],
+    redundant: Sequence[bool],
     *,
     top: int,
     max_p: float,
@@ -496,3 +497,21 @@ def find_motifs(
     progress: Callable[[int], None] | None,
 ) -> MotifFindings:
     """`sources` holds the row that each sample is a shuffle of, or else its own."""
+
+def find_sites(
+    samples: Samples,
+    motifs: Sequence[tuple[Sequence[Sequence[int]], int]],
+    *,
+    stranded: bool,
+    spell: bool,
+    threads: int,
+    progress: Callable[[int], None] | None,
+) -> tuple[
+    NDArray[np.uint32],
+    NDArray[np.uint32],
+    NDArray[np.uint64],
+    NDArray[np.bool_],
+    NDArray[np.uint32],
+    list[str],
+]:
+    """Given weights and least scores: each site's motif, sample, start, strand, score and bases."""

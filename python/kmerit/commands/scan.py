@@ -14,6 +14,7 @@ from kmerit._options.commands import SCAN
 from kmerit._options.index import small_heaps
 from kmerit.association.structure import Structure
 from kmerit.commands._ranking import Ranking
+from kmerit.features.burden import MIN_K
 from kmerit.features.choice import Features, open_features
 from kmerit.features.naming import Namer
 from kmerit.files.output import check_files, write_bed, write_fasta
@@ -125,9 +126,8 @@ def _plan(
 
         codata = DnaCodata.of(options, names(options.codata_column), features.stranded)
     conditions = [] if options.condition is None else read_list(options.condition)
-    indexes: dict[int, Parts] | None = (
-        {} if keep and is_long and len(features.lengths) == 1 else None
-    )
+    keep = keep and len(features.lengths) == 1 and (is_long or features.lengths[0] >= MIN_K)
+    indexes: dict[int, Parts] | None = {} if keep else None
     return Plan(inputs, features, settings, structure, codata, indexes, conditions)
 
 

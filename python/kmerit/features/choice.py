@@ -11,6 +11,7 @@ from kmerit._errors import InputError
 from kmerit._options import Options
 from kmerit._options.checks import lengths, names
 from kmerit._options.features import SEARCHED, Extents
+from kmerit.features.burden import burden
 from kmerit.features.families import Parsed, parse
 from kmerit.features.listed import Listed, find_listed, from_matrix
 from kmerit.files.text import some
@@ -75,8 +76,6 @@ class Features:
 
     def burden(self, parts: Parts, analysed: Mask) -> Listed:
         """Per gene, whether each sample has a rare change of one kind in it."""
-        from kmerit.features.burden import burden
-
         assert self.genome is not None
         return burden(self.genome, parts, analysed, parts.resources.n_threads)
 
