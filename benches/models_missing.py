@@ -20,6 +20,7 @@ LABELS = {
     "ngono_gisp": ["ciprofloxacin", "azithromycin", "cefixime"],
 }
 HELD_OUT = 100
+PIECE = 40_000
 
 
 class Judge:
@@ -39,8 +40,13 @@ class Judge:
         self.finders = [single, *reader._finders[1:]]
 
     def contigs(self, path):
-        """Contigs × k-mers."""
+        """Contigs × k-mers. A genome that is one sequence is cut into pieces, as a draft is."""
         records = _core.Samples.from_records(path, 1)
+        if len(records) == 1:
+            [whole] = records.strings(1)
+            starts = range(0, len(whole), PIECE)
+            pieces = [whole[start : start + PIECE] for start in starts]
+            records = _core.Samples.from_strings(list(map(str, starts)), pieces)
         return _core.find_features(self.finders, records, 0, None, 1).reshape(len(records), -1)
 
     def calls(self, found):

@@ -36,9 +36,9 @@ def show(title, results, start):
         print(f"{title:24} {method:7}{figures}  {time.process_time() - start:.0f} s", flush=True)
 
 
-def mics(methods=("forest",), **options):
+def mics(methods=("forest",), drugs=DRUGS, **options):
     index, table = gonococci()
-    for drug in DRUGS:
+    for drug in drugs:
         start, label = time.process_time(), f"{drug}_mic"
         results = kmerit.evaluate(index, samples=table, label=label, method=methods, **options)
         show(drug, results, start)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import kmerit
 from support import cli
@@ -58,3 +59,17 @@ def test_failed_training_keeps_the_old_file(tmp_path):
 def test_a_matrix_model_refuses_dna(dna):
     with pytest.raises(kmerit.InputError, match="trained on a matrix"):
         kmerit.load(STORED / "enet.kmm").predict(dna)
+
+
+@pytest.mark.filterwarnings("ignore:1 of 3 sample")
+@pytest.mark.parametrize("label_type", ["classes", "quantity", "categories"])
+def test_version_2_still_predicts(label_type):
+    folder = STORED.with_name("version-2")
+    rows = kmerit.load(folder / f"{label_type}.kmm").predict(folder / "new.fa")
+    expected = pl.read_csv(folder / f"{label_type}.tsv", separator="\t")
+    assert_frame_equal(rows, expected, check_dtypes=False)
+    assert rows["uncalled"][2] > 0
+
+
+def test_version_1_leaves_nothing_uncalled():
+    assert not kmerit.load(STORED / "bayes.kmm").predict(STORED / "new.fa")["uncalled"].any()

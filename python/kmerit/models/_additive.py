@@ -15,6 +15,7 @@ from kmerit.screening.pool import Pool
 # rare feature of a sample with a wild value would seem a cause.
 _LARGEST_ERROR = 3.0
 _CUTS = 3
+_MANY = 100
 _ROUNDING = 2.0**36
 
 
@@ -34,6 +35,10 @@ def fit(pool: Pool, y: Floats, most: int) -> tuple[LogOddsRule, Indices]:
 def _choose(pool: Pool, y: Floats, most: int) -> tuple[Indices, Floats]:
     """The features, and for each its `p_causal` given those before it. `y` is standardised."""
     n, candidates = len(y), pool.varying
+    # With its errors cut off, a feature of one or two samples among many could hardly join.
+    minor = np.minimum(pool.tally.n[candidates], n - pool.tally.n[candidates])
+    if n >= _MANY and (minor > 2).any():
+        candidates = candidates[minor > 2]
     basis = np.full((n, 1), n**-0.5)
     # Each candidate's sum of squares that the features so far do not account for.
     free = n * pool.frequency[candidates] * (1 - pool.frequency[candidates])

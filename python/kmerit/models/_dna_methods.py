@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kmerit._bits import Floats, Indices
+from kmerit._bits import Floats, Indices, presence
 from kmerit.codata.solvers import ForestMatrix
-from kmerit.models import _screened
+from kmerit.models import _additive, _screened, _sequential
 from kmerit.models._bit_design import BitDesign
 from kmerit.models._estimators import fit_forest, linear_estimator, linear_result, linear_rule
 from kmerit.models._sources import IndexSource
@@ -69,8 +69,14 @@ def _linear(
 
 def _forest(task: Task) -> Fitted:
     pool = task.pool(FOREST_FEATURES)
-    ids = _screened.best(pool, FOREST_FEATURES)
+    ids, additive = _screened.best(pool, FOREST_FEATURES), None
+    if not task.logistic:
+        # The screen's best mostly mark the lineages of one cause, and trees add effects up poorly.
+        terms, first = _additive.fit(pool, task.y, _sequential.MOST_FEATURES)
+        ids = np.append(first, ids[~np.isin(pool.keys(ids), pool.keys(first))])
+        effects = terms.present - terms.absent
+        additive = effects, np.einsum("ij,j->i", presence(pool.rows(first), task.samples), effects)
     matrix = ForestMatrix.from_bits(pool.rows(ids), len(task.units)).take(task.samples)
     codata = None if task.codata is None else pool.codata(ids, task.codata)
-    rule, used, more = fit_forest(task, matrix, codata)
+    rule, used, more = fit_forest(task, matrix, codata, additive)
     return Fitted(rule, task.selection(pool, ids[used]), **more)

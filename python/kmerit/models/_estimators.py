@@ -15,7 +15,8 @@ _TUNING_FOLDS = 10
 _TREES = (200, 2000)
 _TREE_SAMPLES = 2_000_000
 # A mean of values settles sooner than a share of votes, and a test of it sooner still.
-_QUANTITY_TREES, _TRIAL_TREES = 300, 50
+_QUANTITY_TREES, _TRIAL_TREES = 200, 40
+_LARGEST_ERROR = 2.0
 
 
 def linear_estimator(method: str, task: Task, codata: Any, **more: Any) -> Any:
@@ -59,30 +60,59 @@ def linear_result(
     return rule, used, {"facts": {"penalty": float(estimator.penalty_)}, "tables": tables}
 
 
-def fit_forest(task: Task, matrix: Any, codata: Any) -> tuple[ForestRule, Indices, dict[str, Any]]:
-    """The rule, the columns in use by falling importance, and the rest of a `Fitted`."""
-    trees_wanted = int(np.clip(_TREE_SAMPLES // len(task.samples), *_TREES))
-    if not task.logistic:
-        trees_wanted = min(trees_wanted, _QUANTITY_TREES if task.tuned is None else _TRIAL_TREES)
-    kind = (
-        kmerit.codata.CoDataForestClassifier
-        if task.logistic
-        else kmerit.codata.CoDataForestRegressor
+def fit_forest(
+    task: Task, matrix: Any, codata: Any, additive: tuple[Floats, Floats] | None = None
+) -> tuple[ForestRule, Indices, dict[str, Any]]:
+    """The rule, the columns in use by falling importance, and the rest of a `Fitted`.
+
+    `additive` has coefficients for the first columns, which then stay first, and their sum for
+    each sample. The trees are fitted to what that leaves.
+    """
+    options: dict[str, Any] = {
+        "codata_columns": None if codata is None else task.codata_columns,
+        "n_estimators": int(np.clip(_TREE_SAMPLES // len(task.samples), *_TREES)),
+        "random_state": task.settings.random_state,
+        "n_jobs": task.settings.threads,
+    }
+    forest: Any
+    if task.logistic:
+        forest = kmerit.codata.CoDataForestClassifier(codata, **options).fit(matrix, task.y)
+    else:
+        options["n_estimators"] = _QUANTITY_TREES if task.tuned is None else _TRIAL_TREES
+        y = task.y
+        if additive is not None:
+            options["max_features"] = "sqrt"
+            y = _tamed(matrix, y - additive[1], options)
+        forest = kmerit.codata.CoDataForestRegressor(codata, **options).fit(matrix, y)
+    split_on, trees = forest.trees_.compact()
+    first = np.arange(0 if additive is None else len(additive[0]))
+    ranked = split_on[np.argsort(-forest.feature_importances_[split_on], kind="stable")]
+    used = np.append(first, ranked[ranked >= len(first)])
+    places = np.zeros(matrix.n_features, dtype=np.int32)
+    places[used] = np.arange(len(used))
+    rule = ForestRule(
+        trees.starts,
+        np.append(places[split_on], -1).astype(np.int32)[trees.feature],
+        trees.value,
+        trees.left,
+        forest.feature_importances_[used],
+        None if task.logistic else [float(end) for end in forest.range_],
+        None if additive is None else np.pad(additive[0], (0, len(used) - len(first))),
     )
-    forest = kind(
-        codata,
-        codata_columns=None if codata is None else task.codata_columns,
-        n_estimators=trees_wanted,
-        random_state=task.settings.random_state,
-        n_jobs=task.settings.threads,
-    ).fit(matrix, task.y)
-    used, trees = forest.trees_.compact()
-    order = np.argsort(-forest.feature_importances_[used], kind="stable")
-    renumbered = np.append(np.argsort(order), -1).astype(np.int32)[trees.feature]
-    importance = forest.feature_importances_[used[order]]
-    span = None if task.logistic else [float(end) for end in forest.range_]
-    rule = ForestRule(trees.starts, renumbered, trees.value, trees.left, importance, span)
     if codata is None:
-        return rule, used[order], {}
+        return rule, used, {}
     facts, tables = {"gamma": forest.gamma_}, {"codata_curves": forest.codata_curves_}
-    return rule, used[order], {"facts": facts, "tables": tables}
+    return rule, used, {"facts": facts, "tables": tables}
+
+
+def _tamed(matrix: Any, y: Floats, options: dict[str, Any]) -> Floats:
+    """The values, with wild ones drawn in towards what a small forest expects without them.
+
+    A mixed-up isolate would otherwise spoil the prediction of its closest relatives.
+    """
+    scout = kmerit.codata.CoDataForestRegressor(
+        **options | {"codata_columns": None, "n_estimators": _TRIAL_TREES}
+    )
+    errors = np.nan_to_num(y - scout.fit(matrix, y).oob_prediction_)
+    limit = _LARGEST_ERROR * errors.std()
+    return np.asarray(y - errors + np.clip(errors, -limit, limit))

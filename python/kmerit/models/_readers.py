@@ -113,7 +113,7 @@ class Kmers:
         if self.sites is None:
             return Batch.whole(values, familiar)
         called, uncalled = self.sites.call(values, more[0])
-        return Batch(called, familiar, uncalled, self.sites.incomplete(values, more[1]))
+        return Batch(called, familiar, uncalled, self.sites.incomplete(called, more[1]))
 
     @cached_property
     def _finders(self) -> list[_core.Finder]:

@@ -76,6 +76,8 @@ class ForestRule:
     importance: Floats
     span: list[float] | None = None
     """For a quantity, the values that leaves of 0 and 1 stand for."""
+    coefficients: Floats | None = None
+    """For a quantity on DNA, the additive model whose errors the trees were fitted to."""
 
     def trees(self) -> Any:
         from kmerit.codata.solvers import Trees
@@ -87,13 +89,17 @@ class ForestRule:
 
         share = self.trees().predict(ForestMatrix.from_array(values), threads)
         if self.span is not None:
-            return np.asarray(self.span[0] + (self.span[1] - self.span[0]) * share)
+            score = self.span[0] + (self.span[1] - self.span[0]) * share
+            if self.coefficients is not None:
+                score += np.einsum("ij,j->i", values, self.coefficients, dtype=np.float64)
+            return np.asarray(score)
         # Half a tree for each class keeps a unanimous vote finite.
         half = 0.5 / (len(self.starts) - 1)
         return np.asarray(np.log((share + half) / (1 - share + half)) + shift)
 
     def columns(self) -> dict[str, Floats]:
-        return {"importance": self.importance}
+        additive = {} if self.coefficients is None else {"coefficient": self.coefficients}
+        return {"importance": self.importance, **additive}
 
 
 OneRule = LogOddsRule | LinearRule | ForestRule

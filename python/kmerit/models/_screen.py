@@ -16,6 +16,7 @@ from kmerit._options.checks import Lengths, Names
 from kmerit.files.results import frame
 from kmerit.index.building import Reads
 from kmerit.index.inputs import Inputs
+from kmerit.models._folds import response, standard_order
 from kmerit.models._readers import Data
 from kmerit.models._selection import in_turn
 from kmerit.models._sources import dna_source, reader
@@ -101,7 +102,8 @@ class KmerScreen(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sequences = _sequences(X, threads)
         phenotype = read_target(y, len(sequences), self.label_type)
         inputs = Inputs(Cohort(sequences, len(sequences)), None, Reads(), Resources(threads))
-        source = dna_source(inputs, phenotype, options, screening)
+        order = standard_order(inputs.cohort, response(phenotype), threads)
+        source = dna_source(inputs, phenotype, options, screening, order)
         sides = (
             [phenotype]
             if not isinstance(phenotype, Categories)

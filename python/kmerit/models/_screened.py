@@ -15,10 +15,8 @@ from kmerit._bits import Bits, Floats, Indices, Mask
 from kmerit._errors import InputError
 from kmerit.codata.solvers import (
     FREE_PENALTY,
-    Folds,
     ImplicitBasis,
     Layout,
-    RidgePath,
     Scores,
     Study,
     minimise,
@@ -32,14 +30,18 @@ from kmerit.screening.pool import Pool
 
 COUNTS = {"ridge": (20_000, 4000, 800, 160, 32), "enet": (2000,)}
 """The numbers of screened features that are tried."""
+# Every sample tells of a quantity, so its studies are large and each feature costs more.
+_QUANTITY_COUNTS = {"ridge": (8000, 2000, 400, 50), "enet": (2000,)}
 # The elastic net's are for the mean loss, and are multiplied by n to the power -1/2.
 _PENALTIES = {"ridge": 3.0 ** np.arange(8, -4, -1), "enet": 0.7 ** np.arange(20)}
+_MOST_STEPS = 100
 _MOST_CODATA_SAMPLES = 1500
 
 
 def tune(method: str, task: Task) -> tuple[int, float, Floats]:
     """The number of features and the penalty that predict best, and their `Fitted.held_out`."""
-    counts = sorted({max(count, task.settings.select or 0) for count in COUNTS[method]})[::-1]
+    tried = (COUNTS if task.logistic else _QUANTITY_COUNTS)[method]
+    counts = sorted({max(count, task.settings.select or 0) for count in tried})[::-1]
     screens = [(_screen(task.rows(trained), counts[0]), trained) for trained in _splits(task)]
     least, chosen = np.inf, (0, 0.0, np.empty(0))
     with one_thread():
@@ -57,7 +59,7 @@ def tune(method: str, task: Task) -> tuple[int, float, Floats]:
                 losses.append(loss)
                 if len(losses) - np.argmin(losses) > (1 if method == "ridge" else 2):
                     break
-            if min(losses) > 1.05 * least:
+            if min(losses) > (1.05 if task.logistic else 1) * least:
                 break
     count, penalty, held_out = chosen
     centre, spread = _standard(task)
@@ -72,7 +74,7 @@ def ridge(task: Task, rows: Bits, scales: Floats | None, penalty: float) -> tupl
     """
     study, layout = _study(task, rows, scales)
     with one_thread():
-        theta, _ = _solve_ridge(study, np.ones(len(task.y), dtype=np.bool_), penalty, None, 1e-6)
+        theta, _ = _solve_ridge(study, np.ones(len(task.y), np.bool_), penalty, None, final=True)
         alpha, beta = np.split(theta[:, 0], [study.unpenalised.shape[1]])
         coefficients, intercept = layout.restore(alpha, beta, len(rows) + task.covariates.shape[1])
     centre, spread = _standard(task)
@@ -153,30 +155,40 @@ def _study(task: Task, rows: Bits, scales: Floats | None = None) -> tuple[Study,
 
 
 def _solve_ridge(
-    study: Study, trained: Mask, penalty: float, start: Floats | None, tolerance: float
+    study: Study, trained: Mask, penalty: float, start: Floats | None, *, final: bool
 ) -> tuple[Floats, Floats]:
     free, p = study.unpenalised.shape[1], study.design.shape[1]
     basis = ImplicitBasis(study.unpenalised, study.design, np.ones(p))
     penalties = np.repeat([FREE_PENALTY, penalty], [free, p])
     start = np.zeros((free + p, 1)) if start is None else start
-    return minimise(study, basis, penalties, trained[:, None].astype(np.float64), start, tolerance)
+    weights = trained[:, None].astype(np.float64)
+    if study.logistic:
+        return minimise(study, basis, penalties, weights, start, 1e-6 if final else 3e-2)
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    def times(theta: Floats) -> Floats:
+        return basis.backward(weights * basis.forward(theta[:, None]))[:, 0] + penalties * theta
+
+    # Overlapping words leave directions that are slow to settle, and that predictions hardly feel.
+    precondition, shape = basis.preconditioner(weights[:, 0], penalties), (free + p, free + p)
+    theta, _ = cg(
+        LinearOperator(shape, times, dtype=np.float64),
+        basis.backward(weights * study.y[:, None])[:, 0],
+        start[:, 0],
+        rtol=1e-3 if final else 3e-3,
+        maxiter=_MOST_STEPS if final else _MOST_STEPS // 5,
+        M=LinearOperator(shape, lambda r: precondition(r[:, None])[:, 0], dtype=np.float64),
+    )
+    return theta[:, None], basis.forward(theta[:, None])
 
 
 def _path(method: str, study: Study, trained: Mask) -> Iterator[Floats]:
-    """The held-out samples' scores, among others, at each penalty in turn."""
+    """Every sample's score at each penalty in turn. Each fit starts from the last."""
     n, p = int(trained.sum()), study.design.shape[1]
-    if method == "ridge" and not study.logistic:
-        inside = trained[:, None].astype(np.float64)
-        path = RidgePath(study, np.ones(p), Folds(inside, 1 - inside))
-        for penalty in _PENALTIES[method]:
-            eta = study.y.copy()
-            eta[~trained] -= path.residuals(penalty)[0]
-            yield eta[:, None]
-        return
     if method == "ridge":
         theta = None
         for penalty in _PENALTIES[method]:
-            theta, eta = _solve_ridge(study, trained, penalty, theta, 3e-2)
+            theta, eta = _solve_ridge(study, trained, penalty, theta, final=False)
             yield eta
         return
     from kmerit.codata.solvers import elastic_net, null_fit

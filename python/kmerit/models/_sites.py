@@ -54,7 +54,9 @@ class Sites:
         filled[:, features] += uncalled * self.frequencies[first]
         return filled, uncalled.sum(axis=1)
 
-    def incomplete(self, values: Mask, core: Mask) -> Mask:
-        """Which samples lack much of the `core`, and also a feature that no site vouches for."""
-        unguarded = np.delete(values, self.owners, axis=1)
-        return np.asarray((core.sum(axis=1) < self.least_core) & ~unguarded.all(axis=1))
+    def incomplete(self, called: Values, core: Mask) -> Mask:
+        """Which samples lack much of the `core`, and have a feature called absent.
+
+        Even one with a site may be lost, if the site's k-mers recur elsewhere.
+        """
+        return np.asarray((core.sum(axis=1) < self.least_core) & ~called.all(axis=1))

@@ -11,7 +11,6 @@ from kmerit._options import Options
 from kmerit.features.choice import Features
 from kmerit.index.inputs import LONG_SAMPLE, Inputs
 from kmerit.index.parts import Parts
-from kmerit.models._folds import response, standard_order
 from kmerit.models._readers import (
     Columns,
     Kmers,
@@ -84,12 +83,11 @@ def reader(source: Source, pool: Pool, ids: Indices) -> Reader:
 
 
 def dna_source(
-    inputs: Inputs, phenotype: Phenotype, options: Options, screening: Screening
+    inputs: Inputs, phenotype: Phenotype, options: Options, screening: Screening, order: Indices
 ) -> DnaSource:
     """Settle the options about features. One k of ``exact`` alone needs no screen."""
     sequences, rows = inputs.cohort.sequences, np.flatnonzero(phenotype.analysed)
     features, familiar, may_anchor = Features.of(inputs, options), None, False
-    order = standard_order(inputs.cohort, response(phenotype), screening.threads)
     if sequences is not None and not inputs.are_long:
         if not options.features and options.k is None:
             aligned = not np.ptp(sequences.lengths(LONG_SAMPLE, screening.threads)[rows])

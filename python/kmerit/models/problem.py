@@ -142,10 +142,14 @@ class Problem:
     def has_codata(self) -> bool:
         return self._codata is not None
 
+    @cached_property
+    def order(self) -> Indices:
+        return standard_order(self.cohort, response(self.phenotype), self.settings.threads)
+
     @property
     def units(self) -> Indices:
         """Per sample, a number that it shares with its shuffle and with peaks that overlap it."""
-        return by_first(self.cohort.units, self.source.order)
+        return by_first(self.cohort.units, self.order)
 
     @property
     def per_file(self) -> bool | None:
@@ -160,9 +164,8 @@ class Problem:
     @cached_property
     def source(self) -> Source:
         if self._matrix is not None:
-            order = standard_order(self.cohort, response(self.phenotype), self.settings.threads)
-            return MatrixSource(self._matrix, self._screening, order)
-        return dna_source(self.inputs, self.phenotype, self.options, self._screening)
+            return MatrixSource(self._matrix, self._screening, self.order)
+        return dna_source(self.inputs, self.phenotype, self.options, self._screening, self.order)
 
     def task(self, train: Mask, units: Indices, *, codata: bool) -> Task:
         return Task(

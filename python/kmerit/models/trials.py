@@ -58,7 +58,7 @@ def cross_validate(problem: Problem, methods: list[str], folds: Any, groups: str
     units = problem.cohort.units
     if groups is not None:
         units = join_units(units, _groups(problem, groups))
-    units = by_first(units, problem.source.order)
+    units = by_first(units, problem.order)
     fold_of, labels = _folds(problem, folds, units, groups)
     for fold, name in enumerate(labels):
         if not can_train(response(phenotype)[samples[fold_of != fold]]):
