@@ -92,7 +92,7 @@ def test_the_forest_predicts_as_scikit_learns_does(binary):
     X = rng.random((500, 12))
     X = X > 0.6 if binary else X
     y = np.exp(2 * X[:, 0] * X[:, 1] + X[:, 2]) + rng.normal(size=500) / 3
-    model = forest().fit(X[:300], y[:300])
+    model = forest(n_estimators=500).fit(X[:300], y[:300])
     peer = RandomForestRegressor(
         max_features=4, min_samples_split=4, oob_score=True, random_state=0
     )

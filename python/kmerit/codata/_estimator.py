@@ -37,10 +37,10 @@ class CoDataEstimator(BaseEstimator):  # type: ignore[misc]
         if self.codata is None:
             # `codata_columns` may stay set, as in a grid search with and without co-data.
             return []
-        if names is not None:
-            wanted = [names[j] for j in columns]
-        else:
+        if names is None:
             wanted = _default_names(listed_features(self.codata), columns)
+        else:
+            wanted = [names[j] for j in columns]
         return read_sources(self.codata, self.codata_columns, wanted, len(columns))
 
     def _seed(self) -> int:

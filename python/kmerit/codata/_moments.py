@@ -5,6 +5,7 @@ variances of all groups: A τ = b. Symbols are those of docs/methods/codata.md.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,6 +26,7 @@ _MAX_EXACT_WORK = 2e10
 _MAX_EXACT_VALUES = 1 << 24
 _PROBES = 64
 _MAX_PROBE_VALUES = 1 << 23
+_MAX_TEST_VALUES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,8 @@ def groups_differ(
         means = totals(groups, ratios) / groups.sizes[:, None]
         return np.asarray(means / np.maximum(ratios.mean(axis=0), 1e-300) - 1)
 
-    null = [contrasts(squared_products(_signs(rng, n, count))) for count in _batches(n, p)]
+    signs, ends = _signs(rng, n, _PROBES), np.cumsum([0, *_batches(n, p, _MAX_TEST_VALUES)])
+    null = [contrasts(squared_products(signs[:, start:end])) for start, end in pairwise(ends)]
     spread = np.sqrt(np.mean(np.hstack(null) ** 2, axis=1))
     observed = contrasts((fit.beta**2 * ridge.multipliers)[:, None])[:, 0]
     return bool(np.any(np.abs(observed) > -ndtri(_CHANCE_CONTRAST / 2 / len(spread)) * spread))
@@ -207,7 +210,7 @@ def sketched_equations(
     design, squared_products = ridge.study.design, _smoother(ridge, weights, penalty)
     (n, p), count = design.shape, len(groups.labels)
     roots, scales = np.sqrt(weights), 1 / np.sqrt(ridge.multipliers)[:, None]
-    variances, batches = np.full(p, 1e-30), _batches(n, p)
+    variances, batches = np.full(p, 1e-30), _batches(n, p, _MAX_PROBE_VALUES)
     for size in batches:
         # Dividing by two fewer than the probes makes 1/v, which is what gets used, unbiased.
         variances += squared_products(_signs(rng, n, size)).sum(axis=1) / (_PROBES - 2)
@@ -242,9 +245,9 @@ def _smoother(ridge: Ridge, weights: Floats, penalty: float) -> Operator:
     return squared_products
 
 
-def _batches(n: int, p: int) -> list[int]:
+def _batches(n: int, p: int, most_values: int) -> list[int]:
     """How many probes to solve for at a time."""
-    at_once = max(4, _MAX_PROBE_VALUES // max(n, p))
+    at_once = max(4, most_values // max(n, p))
     return [min(at_once, _PROBES - start) for start in range(0, _PROBES, at_once)]
 
 

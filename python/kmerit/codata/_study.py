@@ -40,7 +40,7 @@ class Study:
         """
 
         def scramble(values: Floats) -> Floats:
-            return np.sin(3 * values / (np.sqrt(np.mean(values**2)) or 1) + 1)
+            return np.asarray(np.sin(3 * values / (np.sqrt(np.mean(values**2)) or 1) + 1))
 
         own = scramble(self.y - self.y.mean())[:, None]
         for column in self.unpenalised.T[1:]:
