@@ -218,3 +218,12 @@ def test_errors_about_a_covariate_name_its_column():
         Covariate("site", ["1.0", "oslo"]).values(cohort, everyone)
     with pytest.raises(InputError, match='row 2: "old" in column "age"'):
         Covariates.read(cohort, ["age"], everyone, drop_missing=False)
+
+
+def test_bands_genotypes_and_a_models_own_levels_are_categories():
+    cohort = cohort_of(band=["<5", ">10", "5-10"], site=["0/1", "1/1", "0/1"], sex=["m", "f", "?"])
+    everyone = np.ones(3, bool)
+    found = Covariates.read(cohort, ["band", "site"], everyone, drop_missing=False)
+    assert found.terms == ["band=<5", "band=>10", "site=1/1"]
+    stored = Covariate("sex", ["?", "f", "m"])
+    assert stored.values(cohort, everyone).tolist() == [[0, 1], [1, 0], [0, 0]]

@@ -1,6 +1,7 @@
-"""What long steps show, and where."""
+"""What long steps show, and on how many threads they run."""
 
 import io
+import os
 import sys
 import threading
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import pytest
 from kmerit.resources import _board
 from kmerit.resources._board import Board, Step
 from kmerit.resources._displays import terminal
-from kmerit.resources.running import counted, display, progress
+from kmerit.resources.running import counted, display, progress, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -88,3 +89,13 @@ def test_a_notebook_shows_steps_unasked(monkeypatch):
     monkeypatch.setenv("KMERIT_PROGRESS", "0")
     with progress("Reading") as report:
         assert report is None
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_the_default_threads_are_those_allotted():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert thread_count(None) == 1
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -186,3 +186,9 @@ def test_bad_pangenome_tables_are_refused(text, message):
 def test_a_list_is_never_taken_for_row_names():
     with pytest.raises(InputError, match="several cells"):
         read_list(saved("ACGT/AAAA\t1/CCCC\t2"))
+
+
+def test_a_joined_sample_with_no_sequence_is_missing_and_not_empty():
+    labels, letters = saved("sample,x/a,R/b,S/c,S"), {"sample": ["a", "b"], "sequence": ["A", "C"]}
+    with pytest.raises(InputError, match='line 4: there is no sequence for sample "c"'):
+        load_cohort(samples=[labels, letters]).classes()

@@ -48,7 +48,9 @@ class Board:
     def __call__(self, title: str, total: int | None) -> Iterator[Callable[[int], None]]:
         step, ended = Step(title, total, time.monotonic()), threading.Event()
         # The context tells a notebook which cell the drawing belongs to.
-        painter = threading.Thread(target=copy_context().run, args=[self._paint, ended])
+        painter = threading.Thread(
+            target=copy_context().run, args=[self._paint, ended], daemon=True
+        )
         is_outermost = not self._steps
         self._steps.append(step)
         try:

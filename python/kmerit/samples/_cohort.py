@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -81,10 +81,10 @@ class Cohort:
         own = np.arange(self.size) if self.windows is None else self.windows.clusters()
         return own if self.source is None else own[self.source]
 
-    def column(self, name: str) -> list[str | None]:
+    def column(self, name: str, known: Container[str] = ()) -> list[str | None]:
         """Each sample's cell, or None where it is missing or the sample is not listed."""
         sheet = self._sheet_for(name)
-        cells = sheet.table.values(name)
+        cells = sheet.table.values(name, known)
         values = [*(cells[row] for row in sheet.telling_rows(name)), None]
         return [values[entry] for entry in self._entries.tolist()]
 

@@ -39,11 +39,12 @@ _MAYBE_PART = _tokens(r"R[12]|L\d(?=[._-]R?[12])|run_?\d+|part_?\d+")
 
 _FROM_GENOME = re.compile(r"(^|_)(cds|rna)_from_genomic$", re.IGNORECASE)
 _GENES = re.compile(
-    r"(^|[._-])(cds|cdna|n?c?rna|mrna|genes?|pep|proteins?|transcripts?)(\.all|\.abinitio)?$",
+    r"(^|[._-])(cds|cdna|(nc|m)?rna|genes?|pep|proteins?|transcripts?)(\.all|\.abinitio)?$",
     re.IGNORECASE,
 )
 _ASSEMBLY = re.compile(
-    r"([._-](genomic|genome|contigs|scaffolds|assembly|dna(_[rs]m)?(\.\w+)?))$", re.IGNORECASE
+    r"([._-](genomic|genome|contigs|scaffolds|assembly|dna(_[rs]m)?\.(toplevel|primary_assembly)))$",
+    re.IGNORECASE,
 )
 
 
@@ -68,6 +69,7 @@ def assembly_name(path: Path) -> str:
 
 def by_products(files: Sequence[Path]) -> list[Path]:
     """Files made from a genome that is among `files` too: its genes, or Prokka's second copy."""
+    files = [path for path in files if not is_reads(path)]
     genes = {p: found for p in files if (found := _GENES.search(sample_name(p)))}
     from_genome = {path for path in files if _FROM_GENOME.search(sample_name(path))}
     others = [path for path in files if path not in genes and path not in from_genome]

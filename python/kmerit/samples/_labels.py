@@ -88,10 +88,11 @@ class Label:
                 raise InputError(f"{chosen[0][0]} and {flag} do not go together. Drop one.")
         if chosen:
             return chosen[0][1]
-        filled = [cell for cell in self._cells if cell]
-        parts = map(split_measurement, set(filled))
-        numbers = [(sign, value) for sign, text in parts if (value := any_number(text)) is not None]
-        is_measured = any(sign or value % 1 for sign, value in numbers) and mostly_numbers(filled)
+        parts = {cell: split_measurement(cell) for cell in set(self._cells) if cell}
+        numbers = {cell: any_number(text) for cell, (_, text) in parts.items()}
+        is_measured = any(
+            parts[cell][0] or value % 1 for cell, value in numbers.items() if value is not None
+        ) and mostly_numbers([parts[cell][1] for cell in self._cells if cell])
         return "quantity" if is_measured else "classes"
 
     def _classes(self) -> Classes:

@@ -15,10 +15,11 @@ from kmerit import _core
 from kmerit._errors import InputError
 from kmerit._options.samples import SampleTables
 from kmerit.files.text import place_of, quoted
-from kmerit.resources.running import thread_count
+from kmerit.resources.running import progress, thread_count
 from kmerit.samples._cohort import Cohort
 from kmerit.samples._file_names import has_sequence_ending, sample_name
 from kmerit.samples._folders import check_separate, folder_samples
+from kmerit.samples._joined import Joined
 from kmerit.samples._reading import is_frame, is_path
 from kmerit.samples._sheet import Sheet
 
@@ -154,9 +155,13 @@ def _from_sheet(sheet: Sheet | None, threads: int) -> Cohort:
         names = [sheet.names[entry] for entry in entries]
         sequences = _core.Samples.from_files(names, list(files.values()), threads)
     elif "sequence" in table:
-        cells, entries = table.column("sequence"), list(range(len(sheet.names)))
-        strings = [cells[row] for row in sheet.telling_rows("sequence")]
-        sequences = _core.Samples.from_strings(sheet.names, strings)
+        cells, rows = table.column("sequence"), sheet.telling_rows("sequence")
+        if isinstance(table, Joined):  # An empty cell may come from a table without the column.
+            bare = (entry for entry, row in enumerate(rows) if not cells[row])
+            faults = {entry: f"{table.where(rows[entry])}: there is no sequence" for entry in bare}
+        entries = [entry for entry in range(len(rows)) if entry not in faults]
+        names, strings = [sheet.names[e] for e in entries], [cells[rows[e]] for e in entries]
+        sequences = _core.Samples.from_strings(names, strings)
     else:
         raise InputError(
             f'{table.place}: there is no column "path" or "sequence". Add a column "path" that '
@@ -181,7 +186,8 @@ def _read(source: Any, threads: int) -> _core.Samples:
             files = folder_samples(source)
             return _core.Samples.from_files(list(files), list(files.values()), threads)
         try:
-            return _core.Samples.from_records(source, threads)
+            with progress(f"Reading {place_of(source)}"):
+                return _core.Samples.from_records(source, threads)
         except InputError as error:
             if os.fspath(source).lower().endswith(_TABLE_ENDINGS) and os.path.exists(source):
                 raise InputError(f"{error} A sample table goes after --samples.") from None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
 from kmerit.files.text import decode, place_of, quoted, read_bytes
+from kmerit.resources.running import counted
 from kmerit.samples._headers import key_position
 from kmerit.samples._reading import (
     PARQUET,
@@ -107,7 +108,7 @@ def _from_table(table: Table) -> Matrix:
         raise InputError(f'{table.place}: there is no column "sample". Name the samples in one.')
     headers = [header for header in table.headers if header != table.key]
     values = np.empty((len(table), len(headers)))
-    for position, header in enumerate(headers):
+    for position, header in enumerate(counted(headers, "Reading the matrix")):
         values[:, position] = table.as_numbers(header, table.column(header))
     found = Matrix(table.column(table.key), headers, values)
     return _oriented(found, table.key, table.place, table.where)

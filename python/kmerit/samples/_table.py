@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._errors import InputError, warn
+from kmerit.files.spelling import label_key
 from kmerit.files.text import quoted, some
 from kmerit.samples._cells import Groups, doubtful_code, is_missing, missing_codes
-from kmerit.samples._numbers import any_number, decimal_marks, read_number, split_measurement
+from kmerit.samples._numbers import any_number, decimal_marks, read_number
 
 _NOT_PLAIN = re.compile(r"[^0-9eE.+-]")
 _SEPARATORS = re.compile(r"[\s_]+")
@@ -26,7 +27,7 @@ def fold(header: str) -> str:
 
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
-    return 2 * sum(any_number(split_measurement(c)[1]) is not None for c in cells) > len(cells)
+    return 2 * sum(any_number(cell) is not None for cell in cells) > len(cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +91,13 @@ class Table:
         """A column's cells. Refuses, listing the columns, if there is no such one."""
         return self.cells[self._position(name)]
 
-    def values(self, name: str) -> list[str | None]:
-        """A column's cells, with None for no value. Warns of codes for it, such as ``-9``."""
+    def values(self, name: str, known: Container[str] = ()) -> list[str | None]:
+        """A column's cells, with None for no value. Warns of codes for it, such as ``-9``.
+
+        A code whose `label_key` is `known` is a value after all.
+        """
         cells = self.column(name)
-        if codes := missing_codes(cells):
+        if codes := {code for code in missing_codes(cells) if label_key(code) not in known}:
             warn(
                 f"{self.place}: {some(sorted(codes))} in column {quoted(self.header(name))} "
                 f"is read as no value, in {sum(cell in codes for cell in cells):,} of its rows. "

@@ -8,6 +8,7 @@ import numpy as np
 from kmerit._bits import Floats, Mask
 from kmerit._errors import InputError
 from kmerit.files.spelling import label_key
+from kmerit.samples._cells import Groups
 from kmerit.samples._cohort import Cohort
 from kmerit.samples._table import mostly_numbers
 
@@ -34,15 +35,20 @@ class Covariate:
 
     def values(self, cohort: Cohort, rows: Mask) -> Floats:
         """Its columns for every sample. Those in `rows` must have a value."""
-        groups = cohort.groups(self.name)
+        known = {label_key(level): position for position, level in enumerate(self.levels or ())}
+        groups = Groups.of(cohort.column(self.name, known))
         for row in np.flatnonzero(rows & (groups.codes < 0))[:1]:
             raise InputError(
                 f"Sample {cohort.names[row]!r} has no value of covariate {self.name!r}. "
                 "Fill it in, or leave the sample out."
             )
         if self.levels is None:
-            return cohort.numbers(self.name)[:, None]
-        known = {label_key(level): position for position, level in enumerate(self.levels)}
+            try:
+                return cohort.numbers(self.name)[:, None]
+            except InputError as error:
+                raise InputError(
+                    f"{error} If this covariate is categories, start each with a letter."
+                ) from None
         levels = np.array([*(known.get(label_key(n), -1) for n in groups.names), -1])[groups.codes]
         for row in np.flatnonzero(rows & (levels < 0))[:1]:
             raise InputError(
