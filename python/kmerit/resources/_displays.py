@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 Line = tuple[str, float | None]
 """A step's text, and the share of it that is done if that is known."""
@@ -32,7 +33,6 @@ def terminal() -> Iterator[Draw]:
 @contextmanager
 def notebook() -> Iterator[Draw]:
     """Plain HTML, which needs no widget extension."""
-    from IPython.display import DisplayHandle
 
     def draw(lines: list[Line]) -> None:
         bars = ("<progress>" if s is None else f'<progress value="{s:.3f}">' for _, s in lines)
@@ -43,7 +43,7 @@ def notebook() -> Iterator[Draw]:
         plain = "\n".join(text for text, _ in lines)
         handle.update({"text/html": "".join(rows), "text/plain": plain}, raw=True)
 
-    handle = DisplayHandle()
+    handle = import_module("IPython.display").DisplayHandle()
     handle.display({"text/plain": ""}, raw=True)
     try:
         yield draw

@@ -112,7 +112,7 @@ class Label:
     def _cut(self, threshold: float) -> Classes:
         signs, numbers = self._measurements()
         cut = threshold
-        if is_dilution_series(numbers[~np.isnan(numbers)], (signs != "").any()):
+        if is_dilution_series(numbers[~np.isnan(numbers)], any(signs)):
             numbers, cut = on_steps(numbers), on_steps(threshold)[0]
         in_a = (numbers >= cut) & ~np.isin(signs, ["<", "<="])
         in_b = np.where(signs == "<", numbers <= cut, numbers < cut) & ~np.isin(signs, [">", ">="])
