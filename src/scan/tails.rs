@@ -11,11 +11,14 @@ use super::sides::Side;
 use crate::index::Patterns;
 use crate::{Job, Result};
 
+/// From a pattern and its scores to the two numbers of each.
+type Tails<'a> = &'a (dyn Fn(Side, &[f64]) -> Vec<[f64; 2]> + Sync);
+
 fn by_pattern(
     patterns: &Patterns,
     (ids, z): (&[u32], &[f64]),
     job: &Job,
-    tails: &(dyn Fn(Side, &[f64]) -> Vec<[f64; 2]> + Sync),
+    tails: Tails,
 ) -> Result<Vec<f64>> {
     let (mut runs, mut start) = (Vec::new(), 0);
     for run in ids.chunk_by(|a, b| a == b) {
