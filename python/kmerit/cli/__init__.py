@@ -17,7 +17,7 @@ from kmerit.cli._options import refuse_repeats
 __all__ = ["main"]
 
 _COMMANDS = (
-    *("scan", "loci", "motifs", "train", "predict", "evaluate"),
+    *("scan", "loci", "motifs", "sites", "train", "predict", "evaluate"),
     *("index", "query", "export", "merge", "demo"),
 )
 
