@@ -10,7 +10,8 @@ target=aarch64-unknown-linux-gnu
 work=${WORK:-$PWD/target/arm64}
 profile=${PROFILE:-release}
 
-[ -d "$work/rust" ] || micromamba create -qy -p "$work/rust" -c conda-forge rust "rust-std-$target"
+# The compiler and its library for arm64 must be of one version.
+[ -d "$work/rust" ] || micromamba create -qy -p "$work/rust" -c conda-forge {rust,"rust-std-$target"}=1.94.0
 [ -d "$work/python" ] ||
     micromamba create -qy -p "$work/python" -c conda-forge --platform linux-aarch64 --no-pyc python=3.11
 

@@ -177,7 +177,8 @@ impl Builder {
                 .expected
                 .max(before + rest.len() + rest.len().min(1 << 22));
             let is_stranger = rest.len() > (sample.facts.letters as usize / 10 * 9).max(STRANGER);
-            if is_stranger && before + rest.len() > FULL_TABLE {
+            // One stranger among many relatives is no reason to change course.
+            if is_stranger && (before..before + rest.len()).contains(&FULL_TABLE) {
                 dictionary.expect_strangers(job)?;
             }
             dictionary.absorb(&rest, &mut sample.found, job)?;

@@ -94,9 +94,9 @@ impl Dictionary {
             let Mode::Sparse { landmarks, regret } = &mut self.mode else {
                 break;
             };
-            families
-                .get(i + AHEAD)
-                .inspect(|later| landmarks.prefetch(later));
+            if let Some(later) = families.get(i + AHEAD) {
+                landmarks.prefetch(later);
+            }
             if start >= family.starts.end {
                 continue;
             }
@@ -142,7 +142,7 @@ impl Dictionary {
         let hash = self.shape.hash_at(bases, starts.start);
         let known = self.matcher().locate(bases, starts.start..end, hash);
         let matched = known.as_ref().map_or(0, |place| place.len());
-        known.map(interval).map(&mut *found);
+        known.into_iter().for_each(|place| found(interval(place)));
         let rest = (0, starts.start + matched..starts.end);
         let mut rest = (!rest.1.is_empty()).then_some(rest).into_iter();
         absorb_all(self, bases, &mut rest, &mut |_, place| found(place), job)?;
