@@ -12,6 +12,7 @@ from kmerit import InputError
 from kmerit._bits import unpack
 from kmerit.codata._sources import Groups, Scores, read_sources
 from kmerit.features.dna_codata import DnaCodata
+from planting import Genome
 from support import random_dna, reverse_complement
 
 K = 31
@@ -187,3 +188,42 @@ def test_what_cannot_be_matched_is_reported(genome):
 def test_bad_options_are_refused(genome, options, message):
     with pytest.raises(InputError, match=message):
         DnaCodata(**genome | options)
+
+
+def test_groups_are_read_as_elsewhere():
+    table = {"feature": ["AACC", "AAAA", "ACAC", "AGAG"], "site": ["Oslo", "oslo ", "1", "1.0"]}
+    groups = of_words(table["feature"], table, ["site:groups"])["site"].to_list()
+    assert groups[0] == groups[1] != groups[2] == groups[3]
+
+
+def test_a_listed_gene_matches_prokkas_numbered_copies(genome, tmp_path):
+    (gff := tmp_path / "prokka.gff").write_text(
+        GFF.replace("gyrA", "abcA_1").replace("porB", "abcA_2")
+    )
+    words = [REFERENCE[site - 30 : site + 30] for site in (1500, 3200, 5200)]
+    facts = of_words(words, reference=genome["reference"], gff=gff, genes=["abcA"])
+    assert facts["genes"].to_list() == [1, 0, 1]
+
+
+def test_a_run_and_the_one_that_it_replaces_share_a_consequence(tmp_path):
+    planted = Genome()
+    changes = {
+        "missense": ("fwd", 4, 1, "T"),
+        "loss": ("rev", 300, 1, ""),
+        "synonymous": ("rev", 5, 1, "G"),
+        "RNA": ("rrl", 300, 2, ""),
+        "upstream": ("fwd", -100, 1, ""),
+    }
+    sequences = [planted.mutant(change) for change in changes.values()]
+    sequences += [planted.sequence + "N" + PLASMID, planted.sequence]
+    index = kmerit.Index.build({str(n): own for n, own in enumerate(sequences)}, k=K)
+    (part,) = index._parts.parts()
+    count = len(part.patterns)
+    dna = DnaCodata(None, ["consequence"], **planted.write(tmp_path))
+    groups = dna.of_patterns([part], np.arange(count), np.zeros(count))["consequence"]
+    rows = unpack(part.patterns.rows(np.arange(count, dtype=np.uint32)), len(sequences))
+    expected = [*changes, "unplaced"]
+    for row, group in zip(rows, groups, strict=True):
+        odd = np.flatnonzero(row if row.sum() == 1 else ~row)
+        assert group == (expected[odd[0]] if len(odd) else "unchanged")
+    assert count == 2 * len(changes) + 2

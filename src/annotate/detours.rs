@@ -15,6 +15,8 @@ use super::strand::Strand;
 
 /// The most bases of a detour, and so how far before a place one is sought.
 const MAX_LENGTH: i64 = 1_000;
+/// From a repeat, a detour this long has most likely followed another copy.
+const MAX_IN_REPEAT: i64 = 100;
 /// After so many bases that align nowhere near, a detour has left the reference.
 const MAX_UNALIGNED: usize = 150;
 
@@ -59,14 +61,14 @@ pub(super) fn detours(
                 samples = samples.without(&graph.samples(next.pattern));
             }
             if !samples.is_empty() {
-                // A k-mer of a repeat may be there only by another copy, which leads elsewhere.
-                let is_unique = || reference.copies(&strand.bases(anchor..anchor + k)) == 1;
+                let is_unique = reference.copies(&strand.bases(anchor..anchor + k)) == 1;
+                let longest = if is_unique { MAX_LENGTH } else { MAX_IN_REPEAT };
                 let follower = Follower::new(strand, anchor + k);
                 walk(
                     graph,
                     (node, samples, follower, 0),
                     anchor,
-                    is_unique,
+                    longest,
                     &mut found,
                 );
             }
@@ -79,13 +81,7 @@ pub(super) fn detours(
 /// Where some samples have got to, and after how many bases.
 type Trail<'a> = (Node, Set, Follower<'a>, i64);
 
-fn walk(
-    graph: &Graph,
-    first: Trail,
-    anchor: i64,
-    is_unique: impl Fn() -> bool,
-    found: &mut Vec<Detour>,
-) {
+fn walk(graph: &Graph, first: Trail, anchor: i64, longest: i64, found: &mut Vec<Detour>) {
     let mut trails = vec![first];
     let mut end = |samples, edits: Vec<Edit>| {
         if !edits.is_empty() {
@@ -96,33 +92,35 @@ fn walk(
             });
         }
     };
-    'trails: while let Some((node, mut samples, mut follower, length)) = trails.pop() {
-        let is_lost = follower.unaligned() > MAX_UNALIGNED;
-        if is_lost && is_unique() {
-            follower.depart();
-        }
-        if !is_lost && follower.matched < graph.k && length < MAX_LENGTH {
+    while let Some((mut node, mut samples, mut follower, mut length)) = trails.pop() {
+        'bases: while follower.matched < graph.k && length < longest {
+            if follower.unaligned() > MAX_UNALIGNED {
+                follower.depart();
+                break;
+            }
+            length += 1;
             let expected = follower.expected() & 3;
             for base in (0..4).map(|turn| (expected + turn) & 3) {
                 let Some(next) = graph.step(&node, base, Side::Right) else {
                     continue;
                 };
                 if next.pattern != node.pattern {
-                    let going = samples.and(&graph.samples(next.pattern));
+                    let going = graph.among(next.pattern, &samples);
                     if going.is_empty() {
                         continue;
                     } else if going != samples {
                         samples = samples.without(&going);
                         let mut follower = follower.clone();
                         follower.push(base);
-                        trails.push((next, going, follower, length + 1));
+                        trails.push((next, going, follower, length));
                         continue;
                     }
                 }
                 follower.push(base);
-                trails.push((next, samples, follower, length + 1));
-                continue 'trails;
+                node = next;
+                continue 'bases;
             }
+            break;
         }
         end(samples, follower.edits);
     }

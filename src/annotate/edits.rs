@@ -10,9 +10,9 @@ const CHANGED: u32 = 4;
 const GAP_OPEN: u32 = 6;
 const GAP_BASE: u32 = 1;
 /// An alignment may stray this far beyond the difference in length.
-const SLACK: usize = 12;
+const SLACK: usize = 8;
 /// Texts that would need more cells are not aligned: one replaces the other.
-const MAX_CELLS: usize = 1 << 18;
+const MAX_CELLS: usize = 1 << 14;
 
 /// `bases` stand in place of the reference's `span`, on some strand.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,31 +102,29 @@ fn steps(short: &[u8], long: &[u8]) -> impl Iterator<Item = (Range<usize>, Range
     let cell = |i: usize, j: usize| i * width + (j + SLACK + 1 - i);
     let mut costs = vec![[NEVER; 3]; (short.len() + 1) * width];
     costs[cell(0, 0)][PAIRED] = 0;
-    // The cheapest way into `state` from a cell, and the state that it comes from.
-    let enter = |from: [u32; 3], state: usize| {
-        let opening = |before| GAP_OPEN * u32::from(state != PAIRED && state != before);
-        let ways = [PAIRED, SHORT_ONLY, LONG_ONLY].map(|way| (from[way] + opening(way), way));
-        ways[0].min(ways[1]).min(ways[2])
-    };
+    let least = |from: [u32; 3]| from[0].min(from[1]).min(from[2]);
+    let gap = |from: [u32; 3], state: usize| from[state].min(least(from) + GAP_OPEN) + GAP_BASE;
     for i in 0..=short.len() {
         for j in i.saturating_sub(SLACK)..=(i + width - SLACK - 3).min(long.len()) {
-            let mut own = costs[cell(i, j)];
+            let here = cell(i, j);
             if i > 0 && j > 0 {
                 let changed = CHANGED * u32::from(short[i - 1] != long[j - 1]);
-                own[PAIRED] = enter(costs[cell(i - 1, j - 1)], PAIRED).0 + changed;
+                costs[here][PAIRED] = least(costs[here - width]) + changed;
             }
             if i > 0 {
-                own[SHORT_ONLY] = enter(costs[cell(i - 1, j)], SHORT_ONLY).0 + GAP_BASE;
+                costs[here][SHORT_ONLY] = gap(costs[here + 1 - width], SHORT_ONLY);
             }
-            if j > 0 {
-                own[LONG_ONLY] = enter(costs[cell(i, j - 1)], LONG_ONLY).0 + GAP_BASE;
-            }
-            costs[cell(i, j)] = own;
+            costs[here][LONG_ONLY] = gap(costs[here - 1], LONG_ONLY);
         }
     }
 
+    // The state of a cell from which `state` is reached most cheaply.
+    let before = |from: [u32; 3], state: usize| {
+        let cost = |way: usize| from[way] + GAP_OPEN * u32::from(state != PAIRED && state != way);
+        (0..3).min_by_key(|&way| cost(way)).unwrap_or(PAIRED)
+    };
     let (mut i, mut j) = (short.len(), long.len());
-    let (mut state, mut later) = (enter(costs[cell(i, j)], PAIRED).1, PAIRED);
+    let (mut state, mut later) = (before(costs[cell(i, j)], PAIRED), PAIRED);
     let mut steps: Vec<(Range<usize>, Range<usize>)> = Vec::new();
     while i + j > 0 {
         let ours = i - usize::from(state != LONG_ONLY)..i;
@@ -137,7 +135,7 @@ fn steps(short: &[u8], long: &[u8]) -> impl Iterator<Item = (Range<usize>, Range
             _ if state == PAIRED && short[i] == long[j] => {}
             _ => steps.push((ours, theirs)),
         }
-        (later, state) = (state, enter(costs[cell(i, j)], state).1);
+        (later, state) = (state, before(costs[cell(i, j)], state));
     }
     steps.into_iter().rev()
 }

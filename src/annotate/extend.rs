@@ -205,7 +205,7 @@ fn comes_back(
 ) -> bool {
     for _ in 0..steps + FLANK {
         let ways = (0..4).filter_map(|base| graph.step(&node, base, side));
-        let ways = ways.map(|next| (next, graph.samples(next.pattern).and(&samples)));
+        let ways = ways.map(|next| (next, graph.among(next.pattern, &samples)));
         match ways.max_by_key(|(_, going)| going.count()) {
             Some(way) if !way.1.is_empty() && way.0.kmer != goal.kmer => (node, samples) = way,
             _ => return true,

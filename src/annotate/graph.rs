@@ -92,7 +92,10 @@ impl<'a> Graph<'a> {
     pub(super) fn find(&self, kmer: Kmer, near: Option<&Node>) -> Option<Node> {
         let (Matcher { shape, text, table }, blocks) = (self.matcher, self.index.blocks());
         let twin = shape.twin(kmer);
-        let is_at = |position| [kmer, twin].contains(&shape.read(text, position));
+        let is_at = |position| {
+            let found = shape.read(text, position);
+            found == kmer || found == twin
+        };
         let node = |position: usize, block: usize| {
             let own = blocks.get(block)?;
             (own.range().contains(&position) && is_at(position)).then_some(Node {
@@ -143,12 +146,14 @@ impl<'a> Graph<'a> {
     }
 
     pub(super) fn samples(&self, pattern: u32) -> Set {
+        self.among(pattern, &self.analysed)
+    }
+
+    /// Those of `some` that have a pattern.
+    pub(super) fn among(&self, pattern: u32, some: &Set) -> Set {
         let mut set = self.analysed.none();
         self.index.patterns.write_row(pattern, &mut set.0);
-        set.0
-            .iter_mut()
-            .zip(&self.analysed.0)
-            .for_each(|(a, b)| *a &= b);
+        set.0.iter_mut().zip(&some.0).for_each(|(a, b)| *a &= b);
         set
     }
 

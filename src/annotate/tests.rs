@@ -121,3 +121,81 @@ fn only_plain_spellings_are_placed() {
     let starts: Vec<_> = places.iter().map(|at| at.map(|at| at.start)).collect();
     assert_eq!(starts, [Some(2), Some(2), None, None, None, None]);
 }
+
+fn applied(old: &[u8], edits: &[edits::Edit]) -> Vec<u8> {
+    let mut new = old.to_vec();
+    for edit in edits.iter().rev() {
+        new.splice(
+            edit.span.start as usize..edit.span.end as usize,
+            edit.bases.clone(),
+        );
+    }
+    new
+}
+
+/// Changes, inserts or deletes a few bases at each of `sites`, which are in order.
+fn edited(rng: &mut Rng, codes: &[u8], sites: &[usize]) -> Vec<u8> {
+    let mut new = codes.to_vec();
+    for &at in sites.iter().rev() {
+        let (lost, gained) =
+            [(1, 1), (2, 2), (0, 1), (0, 4), (1, 0), (3, 0)][rng.random_range(0..6)];
+        new.splice(at..at + lost, dna(rng, gained));
+    }
+    new
+}
+
+/// The least cost of aligning two texts, trying every length of gap at every cell.
+fn plain_cost(old: &[u8], new: &[u8]) -> usize {
+    let mut costs = vec![vec![0; new.len() + 1]; old.len() + 1];
+    for i in 0..=old.len() {
+        for j in usize::from(i == 0)..=new.len() {
+            let lost = (1..=i).map(|n| costs[i - n][j] + 6 + n);
+            let gained = (1..=j).map(|n| costs[i][j - n] + 6 + n);
+            let paired = (i > 0 && j > 0)
+                .then(|| costs[i - 1][j - 1] + 4 * usize::from(old[i - 1] != new[j - 1]));
+            costs[i][j] = lost.chain(gained).chain(paired).min().unwrap();
+        }
+    }
+    costs[old.len()][new.len()]
+}
+
+#[test]
+fn differences_are_the_cheapest_edits() {
+    let mut rng = Rng::seed_from_u64(11);
+    for _ in 0..300 {
+        let old = dna(&mut rng, 24);
+        let new = edited(&mut rng, &old, &[0, 7, 12, 21]);
+        let mut found = Vec::new();
+        edits::differences(&old, &new, 0, &mut found);
+        assert_eq!(applied(&old, &found), new);
+        let cost = |edit: &edits::Edit| match edit.growth() {
+            0 => 4,
+            growth => 6 + growth.unsigned_abs() as usize,
+        };
+        assert_eq!(
+            found.iter().map(cost).sum::<usize>(),
+            plain_cost(&old, &new)
+        );
+    }
+}
+
+#[test]
+fn an_alignment_rebuilds_its_sequence_on_either_strand() {
+    let mut rng = Rng::seed_from_u64(12);
+    let contig = dna(&mut rng, 2000);
+    let reference = indexed(std::slice::from_ref(&contig));
+    for round in 0..300 {
+        let mut sites: Vec<usize> = (0..4).map(|_| 830 + 5 * rng.random_range(0..28)).collect();
+        sites.sort_unstable();
+        sites.dedup();
+        let mutant = edited(&mut rng, &contig, &sites);
+        let mut feature = mutant[800..mutant.len() - 1000].to_vec();
+        if round % 2 == 1 {
+            feature = turned(&feature);
+        }
+        let at = place(&reference, &feature).unwrap();
+        let aligned = follow::align(&reference, &feature, 0..feature.len(), &at).unwrap();
+        assert_eq!(applied(&contig, &aligned.edits), mutant, "{sites:?}");
+        assert_eq!(aligned.span, 800..1000);
+    }
+}

@@ -193,7 +193,9 @@ def _names(rows: list[Row], facts: dict[str, str]) -> tuple[tuple[str, ...], str
     # Bakta repeats the product as the Name.
     name = None if own.get("name") == facts.get("product") else own.get("name")
     symbols = [facts.get("gene"), facts.get("gene_name"), name]
-    tags = [facts.get("locus_tag"), facts.get("gene_id"), own.get("id") or own.get("parent")]
+    # Rows whose parent is missing go by its name.
+    ids = [own.get("parent") if len(rows) > 1 else None, own.get("id")]
+    tags = [facts.get("locus_tag"), facts.get("gene_id"), *ids]
     tags = [tag and tag.removeprefix("gene:") for tag in tags]
     aliases = [
         alias.strip()
