@@ -12,7 +12,7 @@ _SENSE = [
 # M S Q W K D A E, then random codons, so that no two genes share a 31-mer.
 HEAD = "GTG TCC CAG TGG AAA GAT GCC GAA".replace(" ", "")
 CODONS = 300
-SPACER = 400
+SPACER = 700
 
 
 def coding(rng):
