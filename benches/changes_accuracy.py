@@ -10,7 +10,6 @@ import subprocess
 import tempfile
 from collections import Counter
 from itertools import groupby
-from os.path import commonprefix
 from pathlib import Path
 
 from Bio.Data import CodonTable
@@ -63,10 +62,14 @@ def bcftools(fasta, gff, planted):
     return found
 
 
+def same_start(a, b):
+    return next((at for at, x in enumerate(a) if x != b[at : at + 1]), len(a))
+
+
 def spell(protein, changed, growth):
     """The name of the difference between two whole proteins. A "?" ends one that is cut short."""
     changed = changed[: changed.find("*") + 1 or None]
-    same = len(commonprefix([protein, changed]))
+    same = same_start(protein, changed)
     if same == len(protein):
         return ""
     if growth % 3:
@@ -78,7 +81,7 @@ def spell(protein, changed, growth):
     elif len(changed) < len(protein) + growth // 3:
         name = f"stop at {len(changed)}"
     else:
-        ends = len(commonprefix([protein[same:][::-1], changed[same:][::-1]]))
+        ends = same_start(protein[same:][::-1], changed[same:][::-1])
         old, new = protein[same : len(protein) - ends], changed[same : len(changed) - ends]
         name = f"{old}{same + 1}{new or 'del'}"
         name = name if old else f"{protein[same - 1]}{same}{protein[same - 1]}{new}"
