@@ -18,7 +18,7 @@ from kmerit.cli._options import options
     "--min-share",
     type=float,
     metavar="X",
-    help="This share of a sequence's k-mers is enough, such as 0.5 for a gene that may differ.",
+    help="This share of a sequence's k-mers is enough, such as 0.25 for a gene that may differ.",
 )
 @options("output threads")
 def command(index: str, features: tuple[str, ...], **given: Any) -> None:
