@@ -156,6 +156,8 @@ class Index:
         With a `mask`, k-mers whose patterns are equal within it collapse into runs. Returns the
         features and, for each, the position in `ids` of its pattern.
         """
+    def count_shared(self, sequences: Samples, threads: int) -> NDArray[np.uint64]:
+        """Per sequence and sample: how many of the sequence's k-mers the sample has."""
     def query(
         self, sequences: Samples, threads: int
     ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
