@@ -203,20 +203,6 @@ impl PyPatterns {
         matrix(py, tails, [ids.len(), 2])
     }
 
-    #[staticmethod]
-    fn weighted_tails<'py>(
-        py: Python<'py>,
-        weights: PyReadonlyArray2<f32>,
-        z: PyReadonlyArray1<f64>,
-        cumulants: PyReadonlyArray2<f64>,
-    ) -> Matrix<'py, f64> {
-        expect_size("rows of weights", weights.shape()[0], z.len())?;
-        let (n, weights, z) = (weights.shape()[1], borrowed(&weights)?, z.as_slice()?);
-        let cumulants = borrowed(&cumulants)?.as_chunks().0;
-        let tails = guarded(|| Ok(scan::weighted_tails(weights, n, z, cumulants)))?;
-        matrix(py, tails, [z.len(), 2])
-    }
-
     /// `cumulants` has a row for each stratum, which is its table flattened.
     fn stratified_tails<'py>(
         &self,

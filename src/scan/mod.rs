@@ -15,4 +15,4 @@ pub use gram::gram;
 pub use products::{sums, totals};
 pub use rows::{Row, spell};
 pub use sides::select;
-pub use tails::{Whitening, exact_tails, linear_tails, stratified_tails, weighted_tails};
+pub use tails::{Whitening, exact_tails, linear_tails, stratified_tails};

@@ -82,12 +82,6 @@ pub fn linear_tails(
     })
 }
 
-/// The same, given a row of `n` weights for each score.
-pub fn weighted_tails(weights: &[f32], n: usize, z: &[f64], cumulants: Cumulants) -> Vec<f64> {
-    let tails = |(weights, &z): (&[f32], &f64)| deviates(&pooled(weights, cumulants), z);
-    weights.chunks(n).zip(z).flat_map(tails).collect()
-}
-
 /// How many samples of each stratum `visit` reaches.
 fn by_stratum(strata: &[u32], visit: impl FnOnce(&mut dyn FnMut(usize))) -> Vec<usize> {
     let mut counts = vec![0; strata.iter().max().map_or(0, |&last| last as usize + 1)];

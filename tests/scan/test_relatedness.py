@@ -100,6 +100,14 @@ def test_iterative_results_depend_on_neither_shards_nor_order(iterative, tmp_pat
     assert cohort.scan(y, merged, adjust="lmm", threads=1).equals(cohort.scan(y, adjust="lmm"))
 
 
+def test_a_solution_that_is_cut_short_says_so(cohort, iterative, monkeypatch):
+    iterative()
+    monkeypatch.setattr("kmerit.association._iterative._MAX_STEPS", 1)
+    related = relatedness(cohort.index._parts, np.arange(N), 2)
+    with pytest.warns(UserWarning, match="did not settle"):
+        related.rotate(cohort.trait()[:, np.newaxis], 0.99)
+
+
 def test_identical_genomes_have_no_kinship(iterative):
     index = kmerit.Index.build({f"s{n}": "ACGGTCATTGCAGT" for n in range(12)}, k=5)
     table = {"sample": index.samples, "y": [0, 1] * 6}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from kmerit import _core
 from kmerit.association import tails
 from lineages import Lineages
 
@@ -30,7 +31,10 @@ def test_the_saddlepoint_matches_simulation_where_the_normal_does_not():
     z = np.array([3.5, 4.5])
     draws, spread = rng.choice(residuals, (100_000, 60)), np.linalg.norm(weights) * residuals.std()
     expected = np.array([simulated_tail(draws, weights, each * spread) for each in z])
-    found = tails.exchangeable_tails(np.column_stack([weights] * 2), residuals, z**2)
+    # A pattern of one sample takes that sample's row of the root as its weights.
+    first = _core.Patterns.from_rows(np.ones((1, 1), np.uint64), 60)
+    root, table = np.tile(weights, (60, 1)).astype(np.float32), tails.cumulants(residuals)
+    found = tails.from_deviates(first.linear_tails(np.zeros(2, "u4"), z, (True, root), table, 1))
     np.testing.assert_allclose(found, expected, atol=0.15)
     assert (tails.log10_tail(z**2) < expected - 0.8).all()
 

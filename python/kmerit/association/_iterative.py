@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit._bits import Floats, Indices
-from kmerit._errors import InputError
+from kmerit._errors import InputError, warn
 from kmerit.association._blas import interruptibly
 from kmerit.association._spectral import (
     USUAL_HERITABILITY,
@@ -30,6 +30,7 @@ _PROBES = 32
 
 # A bound on the relative error of zᵀV⁻¹z.
 _TOLERANCE = 1e-3
+_TOLERABLE = 0.1
 _MAX_STEPS = 120
 _MAX_DIMENSIONS = 5000
 _MAX_COLUMNS = 256
@@ -118,6 +119,11 @@ class Iterative(Relatedness):
                 left = -h * link @ solved
                 if (np.square(left).sum(axis=0) <= _TOLERANCE * (1 - h) * forms).all():
                     break
+        if (np.square(left).sum(axis=0) > _TOLERABLE * (1 - h) * forms).any():
+            warn(
+                "The mixed model did not settle, so its p-values are approximate. That happens "
+                "with a heritability near 1, or with many covariates. Compare with --strata."
+            )
         size, end = sum(map(len, pieces)), 0
         self._require(5 * size * size // self.size)
         band = np.zeros((size, size))

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmerit import _core
 from kmerit._bits import Floats, Ids, expit
 
 CENTRAL = 2.0
@@ -90,16 +89,6 @@ def smallest(chi_square: Floats, so_far: Floats, tails: Tails) -> Floats:
         best, columns, corrected(chi_square[rows, columns], rows.astype(np.uint32), tails)
     )
     return best
-
-
-def exchangeable_tails(weights: Floats, residuals: Floats, chi_square: Floats) -> Floats:
-    """`corrected` log10 p for scores that are each a column of `weights` times the `residuals`."""
-
-    def tails(ids: Ids, z: Floats) -> Floats:
-        rows = np.ascontiguousarray(weights.T[ids], np.float32)
-        return from_deviates(_core.Patterns.weighted_tails(rows, z, cumulants(residuals)))
-
-    return corrected(chi_square, np.arange(len(chi_square), dtype=np.uint32), tails)
 
 
 def bernoulli_tails(weights: Floats, chances: Floats, scores: Floats) -> Floats:
