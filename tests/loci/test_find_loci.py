@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-from clones import SPACING, classes, clonal, genomes, matrix, table
 from polars.testing import assert_frame_equal
 
 import kmerit
 from kmerit.index import kinship
+from loci.clones import SPACING, classes, clonal, genomes, matrix, table
 from support import cli
 
 SIZE = 240
@@ -51,7 +51,7 @@ def test_each_cause_is_a_signal_and_a_gene_is_a_locus(study, tmp_path):
     assert {loci["gene"][2], loci["other_genes"][2]} == {"two", "twin"}
     assert np.all(loci["effect_low"].to_numpy() < [3, 2, -1.5])
     assert np.all(loci["effect_high"].to_numpy() > [3, 2, -1.5])
-    assert loci["origins"].min() > 10 and loci["p_signal"].min() > 0.95
+    assert loci["origins"].min() > 10 and loci["p_signal"].min() > 0.9
     members = pl.read_csv(tmp_path / "members.tsv", separator="\t")
     assert members["signal"].to_list() == [1, 1, 2, 2, 3, 3, 3, 3]
     assert members["p_member"].sum() == pytest.approx(3, abs=0.01)
@@ -92,10 +92,13 @@ def test_the_iterative_kinship_finds_the_same(study, monkeypatch):
     assert np.allclose(found["adjusted_log10_p"], expected["adjusted_log10_p"], rtol=0.05)
 
 
-def test_a_list_breaks_a_tie_but_buries_nothing(study):
-    for listed, other in [("two", "twin"), ("twin", "two")]:
-        last = study.find(genes=[listed]).row(2, named=True)
-        assert (last["gene"], last["other_genes"]) == (listed, other)
+def test_a_list_shifts_a_tie_but_buries_nothing(study, tmp_path):
+    chances = {}
+    for listed in ("two", "twin"):
+        study.find(genes=[listed], members=tmp_path / "members.tsv")
+        members = pl.read_csv(tmp_path / "members.tsv", separator="\t")
+        chances[listed] = members.filter(gene="two")["p_member"].sum()
+    assert chances["two"] > 0.52 > 0.48 > chances["twin"] > 0.05
     assert study.find(genes=["rider"])["feature"][:2].equals(study.find()["feature"][:2])
 
 
@@ -142,6 +145,7 @@ def test_categories_stand_each_against_the_rest():
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*arose only once")
 def test_null_traits_seldom_give_a_locus():
     rng = np.random.default_rng(9)
     sites, lineage = clonal(rng, 400, lineages=12)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from clones import clonal, names
 from scipy.optimize import minimize, minimize_scalar
 
 from kmerit._bits import expit, pack
@@ -15,6 +14,7 @@ from kmerit.loci._plain import Plain
 from kmerit.loci.lineages import Tree
 from kmerit.loci.prior import MOST_WEIGHT, Layer, Source, learn
 from kmerit.resources.options import Resources
+from loci.clones import clonal, names
 
 
 def prepared(sites):
@@ -95,4 +95,5 @@ def test_a_favoured_group_gains_weight_with_each_cause_up_to_a_bound():
         layers = [Layer(np.array([j, 500 + j]), np.array([9.0, 9.0])) for j in range(causes)]
         weights = learn([source], layers, np.arange(39, 1000), 1000)[0]
         ratios.append(weights[0] / weights[-1])
-    assert ratios[0] == 1 < ratios[1] < ratios[2] < ratios[3] == pytest.approx(MOST_WEIGHT)
+    assert ratios[0] == 1 < ratios[1] < ratios[2] <= ratios[3] + 1e-9
+    assert ratios[3] == pytest.approx(MOST_WEIGHT)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmerit._bits import Floats, expit
+from kmerit._bits import Floats, Indices, expit
 from kmerit.association.relatedness import Relatedness
 
 HERITABILITIES = expit(np.arange(-7, 4.6, 0.25))
@@ -36,9 +36,15 @@ def _variances(values: Floats) -> Floats:
 
 
 class Fit:
-    """The column `response` given the `fixed` ones, with h fitted by restricted likelihood."""
+    """The column `response` given the `fixed` ones, with h fitted by restricted likelihood.
 
-    def __init__(self, rotation: Rotation, response: int, fixed: list[int]) -> None:
+    A column `is_main` if it explains the share `main` of what is left. It is then tested at the h
+    that it leaves, since the kinship may be little more than that column itself.
+    """
+
+    def __init__(
+        self, rotation: Rotation, response: int, fixed: list[int], main: float = np.inf
+    ) -> None:
         self.rotation, self.response, self.fixed = rotation, response, fixed
         products = rotation.products
         self.freedom = len(rotation.columns) - len(fixed)
@@ -54,7 +60,8 @@ class Fit:
         self._squares = np.maximum(left[:, response], self._floor)
         self._volume = rotation.log_determinants + np.linalg.slogdet(own)[1]
         self._deviances = self.freedom * np.log(self._squares) + self._volume
-        self.step = int(np.argmin(self._deviances))
+        self.step = 0 if self.is_perfect else int(np.argmin(self._deviances))
+        self.is_main = np.square(self._scores[0]) / (self._left[0] * self._squares[0]) >= main
 
     @property
     def heritability(self) -> float:
@@ -70,13 +77,26 @@ class Fit:
         return bool(self._squares[0] <= self._floor[0])
 
     @cached_property
-    def gains(self) -> Floats:
-        """Twice the log likelihood that each column would add, with h fitted afresh for it."""
+    def _added(self) -> tuple[Floats, Indices]:
+        """With each column added: the deviance at each h, and the step of the best h."""
         squares = self._squares[:, np.newaxis] - np.square(self._scores) / self._left
         squares = np.maximum(squares, self._floor[:, np.newaxis])
         deviances = self.freedom * np.log(squares) + self._volume[:, np.newaxis]
+        return deviances, np.where(squares[0] <= self._floor[0], 0, deviances.argmin(axis=0))
+
+    @cached_property
+    def gains(self) -> Floats:
+        """Twice the log likelihood that each column would add, with h fitted afresh for it."""
+        deviances, steps = self._added
         gains = _lowest(self._deviances[:, np.newaxis]) - _lowest(deviances)
-        return np.asarray(np.maximum(gains, 0))
+        at_own = self._deviances[steps] - deviances[steps, np.arange(len(steps))]
+        return np.asarray(np.maximum(np.where(self.is_main, at_own, gains), 0))
+
+    def as_left_by(self, column: int) -> "Fit":
+        """The same fit, at the h that adding a column would leave."""
+        other = Fit(self.rotation, self.response, self.fixed)
+        other.step = int(self._added[1][column])
+        return other
 
     def gain_over(self, lineages: list[int], column: int) -> float:
         """A column's gain if each of the `lineages` may also have a random effect of its own."""

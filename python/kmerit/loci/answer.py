@@ -20,6 +20,7 @@ from kmerit.samples import Classes, Quantity
 if TYPE_CHECKING:
     from kmerit.features.dna_codata import DnaCodata
 
+_SHARED = ("gene", "element", "known_gene")
 _NEAR = 1000
 """Where no genes are known, signals within so many bases share a locus."""
 
@@ -167,9 +168,6 @@ def _together(one: Row, other: Row) -> bool:
     if one.gene or other.gene or one.start is None or other.start is None:
         return False
     return one.contig == other.contig and abs(one.start - other.start) <= _NEAR
-
-
-_SHARED = ("gene", "element", "known_gene")
 
 
 def other_genes(members: Members) -> str | None:

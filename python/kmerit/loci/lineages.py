@@ -14,7 +14,8 @@ _COMPONENTS = 64
 
 
 class Tree:
-    """Average linkage, on the k-mers by which two samples differ.
+    """Average linkage, on the changes that two samples share since the most outlying one (Farris
+    1977). Unlike their distance, that does not depend on how fast each has changed.
 
     Of a larger cohort it holds an even spread, the `tips`. Nodes are numbered as in SciPy: the
     tips, then each join in the order of its height.
@@ -28,7 +29,9 @@ class Tree:
         self.tips = np.arange(min(n, MOST_TIPS)) * n // min(n, MOST_TIPS)
         kinship = related.among(self.tips)
         own = kinship.diagonal()
-        distances = squareform(own[:, np.newaxis] + own - 2 * kinship, checks=False)
+        root = kinship[own.round(9).argmax()]
+        shared = kinship - root[:, np.newaxis] - root
+        distances = squareform(shared.max() - shared, checks=False)
         joins = linkage(np.maximum(distances, 0).round(9), "average")
         self.children, self._heights = joins[:, :2].astype(np.intp), joins[:, 2].round(9)
         self._members = np.eye(2 * len(own) - 1, len(own), dtype=np.bool_)

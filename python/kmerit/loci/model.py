@@ -17,6 +17,9 @@ from kmerit.loci.patterns import Pool
 
 ERROR_RATE = 0.05
 """The chance of any false signal that the threshold allows."""
+_FEW_SAMPLES, _FEW_PATTERNS = 200, 1000
+_MAIN = 0.4
+"""In a small study, a pattern that explains this share of the variance is a main one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,11 @@ class Study:
         n = len(response)
         base = np.column_stack([np.ones(n), basis[:, sizes > 1e-8] * np.sqrt(n) / 2])
         return cls(pool, tree.related, response, is_binary, base, tree, response)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one cause can make up much of the kinship, as in an outbreak."""
+        return len(self.response) < _FEW_SAMPLES or len(self.pool) < _FEW_PATTERNS
 
     @property
     def threshold(self) -> float:
@@ -78,7 +86,7 @@ class Model:
         count = len(panel.keys)
         positions = [*signals, *range(count + 1, panel.rotation.columns.shape[1])]
         self.fixed = panel.rotation.columns[:, positions]
-        self.mixed = Fit(panel.rotation, count, positions)
+        self.mixed = Fit(panel.rotation, count, positions, _MAIN if self.study.is_small else np.inf)
 
     @cached_property
     def plain(self) -> Plain:
@@ -103,6 +111,10 @@ class Model:
         """The score is a weighted sum of the phenotypes. A linear model takes these to be normal
         and alike in spread; here the samples with most weight bring their own."""
         fit = self.mixed
+        if fit.is_main[pattern]:
+            other = self.panel.given(self.signals)
+            other.mixed = fit.as_left_by(pattern)
+            return other.corrected(pattern)
         score, information = fit.scores[pattern], fit.information[pattern]
         if np.isinf(information) or fit.is_perfect:
             return 0.0

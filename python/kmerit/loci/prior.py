@@ -56,7 +56,6 @@ def learn(
             own = (causes @ source.members + _MADE_UP) / (expected + _MADE_UP)
             weights *= source.members @ own
             learned[source.name] = dict(zip(source.labels, own.round(3).tolist(), strict=True))
-        least = max(weights.min(), np.median(weights[background]) / np.sqrt(MOST_WEIGHT))
-        weights = np.clip(weights, least, least * MOST_WEIGHT)
+        weights **= np.log(MOST_WEIGHT) / np.log(max(weights.max() / weights.min(), MOST_WEIGHT))
         weights /= weights[background].mean()
     return weights, learned

@@ -50,12 +50,15 @@ def search(study: Study) -> Found:
     model = model_of(study, np.empty(0), pack(np.empty((0, study.pool.tested.size), np.bool_)))
     least, seen, signals = _SLACK * chi_square_of(study.threshold), set(), list[Signal]()
     while len(study.pool) and not model.mixed.is_perfect:
-        model = _tamed(model)
-        before = _leads(model)
+        earlier, before = model, _leads(model)
         seen.add(before)
+        model = _tamed(model)
         listed = finalists(model, least)
         model = _select(widened(model, listed.keys, listed.rows))
-        if _leads(model) == before:
+        if _leads(model) <= before:
+            # A signal is judged with outliers pulled in as they were before it joined.
+            if _leads(model) != before or (before and model.study is not earlier.study):
+                model = widened(earlier, listed.keys, listed.rows)
             break
         signals, model = _weigh(model)
         while len(signals) > len(model.signals):
@@ -108,9 +111,13 @@ def lineage_tails(model: Model) -> Floats:
     width, tails = model.fixed.shape[1], np.zeros(count)
     random = list(range(width + 1, rotation.columns.shape[1]))
     is_clade = [study.tree.likeness(column) >= _CLADE for column in model.fixed.T[:count]]
+    is_main = [without(model, signal).mixed.is_main[signal] for signal in model.signals]
     kept = list(range(count))
     while kept:
         for signal in kept:
+            if is_main[signal]:
+                tails[signal] = -np.inf
+                continue
             fixed = [*(other for other in kept if other != signal), *range(count, width)]
             own = [signal] * is_clade[signal]
             gain = Fit(rotation, width, fixed).gain_over([*random, *own], signal)
