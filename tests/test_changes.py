@@ -150,14 +150,9 @@ def test_a_change_that_every_sample_has_explains_nothing(reference):
 
 def test_a_long_deletion_and_a_long_insertion(reference):
     frame = scan([GENOME.mutant(("rev", 18, 300, ""))] * 4, [GENOME.sequence] * 4, **reference)
-    # Residue 107 is an A as residue 7 is, so the last of two equal losses is named.
-    assert (
-        Seq(GENOME.codon("rev", 107)).translate()
-        == "A"
-        != Seq(GENOME.codon("rev", 108)).translate()
-    )
+    last = Seq(GENOME.codon("rev", 106)).translate()
     assert {row[1:] for row in names(frame)} == {
-        ("E8_A107del", who, "inframe_deletion") for who in ("carriers", "others")
+        (f"A7_{last}106del", who, "inframe_deletion") for who in ("carriers", "others")
     }
     frame = scan([GENOME.mutant(("fwd", 17, 0, ELEMENT))] * 4, [GENOME.sequence] * 4, **reference)
     assert ("fwd", "D6ins", "others", "feature_truncation") in names(frame)
