@@ -70,6 +70,7 @@ def genbank(sequence, *features, name="chr", path="ref.gbk"):
             "pump; gene_name x",
         ),
         ('gene_id "a"; product "a \\"b\\""; gene "acrB"; gene "mexB";', "acrB", 'a "b"'),
+        ("ID=a;gene=acrB;product=inner\xa0pump", "acrB", "inner pump"),
         ("gene_id a; gene_name acrB; product inner pump;", "acrB", "inner pump"),
         ("ID=a;gene=acrB;gene=mexB;product=one;product=two", "acrB", "one"),
         ("ID=a;gene=acrB;product=5%25 a%3Bb%3Dc 3'-5\" end", "acrB", "5% a;b=c 3'-5\" end"),

@@ -27,7 +27,7 @@ _ACCESSIONS = {
 
 def parse_gff(text: str, place: str) -> Annotation:
     found = Annotation(place)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, raw in enumerate(lines, 1):
         line = raw.strip()
         if line.startswith(">"):
