@@ -79,10 +79,6 @@ class Patterns:
         cumulants: NDArray[np.float64],
         threads: int,
     ) -> NDArray[np.float64]: ...
-    @staticmethod
-    def weighted_tails(
-        weights: NDArray[np.float32], z: NDArray[np.float64], cumulants: NDArray[np.float64]
-    ) -> NDArray[np.float64]: ...
     def stratified_tails(
         self,
         ids: NDArray[np.uint32],
