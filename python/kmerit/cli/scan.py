@@ -1,5 +1,7 @@
 """``kmerit scan``."""
 
+import os
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -29,7 +31,9 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     run = Run(given)
     from kmerit.commands.scan import scan, scan_pages  # NumPy first: two imports only take turns.
 
-    with preloading_polars():
+    # Reading many files keeps every thread busy, and is when memory peaks.
+    is_few_files = inputs and not any(map(os.path.isdir, inputs))
+    with preloading_polars() if is_few_files else nullcontext():
         ranking = (scan_pages if given["memory"] else scan)(
             *inputs, **run.options, summary=run.summary
         )
