@@ -95,9 +95,8 @@ def test_another_k_or_strand_is_refused(index):
 
 def test_a_sample_has_a_sequence_when_it_has_all_its_kmers(index):
     rng = random.Random(1)
-    pieces = [
-        s[i : i + 40] for s in COHORT.values() for i in (0, 77) if plain.kmers(s[i : i + 40], K)
-    ]
+    pieces = [s[i : i + 40] for s in COHORT.values() for i in (0, 77)]
+    pieces = [piece for piece in pieces if plain.kmers(piece, K) and "N" not in piece]
     features = [*pieces[:60], *map(reverse_complement, pieces[60:]), random_dna(rng, 20)]
     features.append(pieces[0] + random_dna(rng, 20))
     held = [plain.kmers(sequence, K) for sequence in COHORT.values()]
@@ -113,9 +112,12 @@ def test_query_takes_sequences_or_a_file(index, tmp_path):
     index.save(tmp_path / "x.kmi")
     kmer = min(PATTERNS)
     listed = cli("query", tmp_path / "x.kmi", plain.write_fasta(tmp_path / "q.fa", [kmer])).stdout
-    assert listed == cli("query", tmp_path / "x.kmi", kmer).stdout
+    typed = cli("query", tmp_path / "x.kmi", kmer).stdout
+    assert listed.replace("\ts0\n", "\t\n") == typed
     assert listed.count("true") == len(PATTERNS[kmer])
-    assert cli("query", tmp_path / "x.kmi", f"{kmer}RY").stdout.count("true") == len(PATTERNS[kmer])
+    degenerate = cli("query", tmp_path / "x.kmi", f"{kmer}RY")
+    assert degenerate.returncode == 1
+    assert "degenerate" in degenerate.stderr
 
 
 def test_exports_hold_every_frequent_kmer(index, tmp_path):
