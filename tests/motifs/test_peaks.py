@@ -121,6 +121,7 @@ def test_peaks_as_users_save_them(contigs, genome, text):
         ("chr1\t9\t5\n", "line 1: the end, 5, comes before"),
         ("chr1\t1.23E+04\t20000\n", "line 1: the start is"),
         ("chr1\t-5\t20\n", "line 1: the start is"),
+        ("chr1\t12.000\t13.000\n", "line 1: the start is"),
         ("chr1:5-20\n", "line 1: expected BED"),
         ("track name=x\n", "no peaks"),
         ("chr1\t10\t30\tx\t0\t.\t1\t1\t1\t21\n", "line 1: the summit"),

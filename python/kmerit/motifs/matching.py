@@ -10,7 +10,7 @@ from itertools import permutations
 
 import numpy as np
 
-from kmerit._bits import Floats, Indices
+from kmerit._bits import Floats
 from kmerit.motifs.known import Known
 
 _LEVELS = 100
@@ -48,19 +48,24 @@ def best_match(query: Floats, library: Sequence[Known], *, stranded: bool) -> Ma
     target = np.repeat(np.arange(len(targets)), shifts)
     offsets = width - 1 - (np.arange(len(target)) - (np.cumsum(shifts) - shifts)[target])
     first, last = offsets.clip(0), np.minimum(offsets + widths[target], width)
-    sums, starts = np.zeros(len(target), np.intp), (np.cumsum(widths) - widths)[target] - offsets
+    sums, starts = np.zeros(len(target)), (np.cumsum(widths) - widths)[target] - offsets
     for at in range(width):
         shared = (first <= at) & (at < last)
         sums[shared] += scores[at, starts[shared] + at]
 
     p = np.ones(len(target))
-    chances = [np.bincount(row, minlength=_LEVELS + 1) / len(row) for row in null]
+    chances = [
+        np.bincount(row, minlength=_LEVELS + 1) / len(row) for row in np.rint(null).astype(np.intp)
+    ]
     for start in range(width):
         total, rows = np.ones(1), np.flatnonzero(first == start)
         for end in range(start + 1, width + 1):
             total = np.convolve(total, chances[end - 1])
             own = rows[last[rows] == end]
-            p[own] = np.cumsum(total[::-1])[::-1][sums[own]]
+            # The sums are not rounded, or rounding would choose between close matches.
+            tail = np.cumsum(total[::-1])[::-1]
+            tail = np.log(tail[tail > 0])
+            p[own] = np.exp(np.interp(sums[own], np.arange(len(tail)), tail))
     # Each target has an equal share of the level, which its shifts divide among them.
     p *= shifts[target] * len(targets)
     best = int(p.argmin())
@@ -81,7 +86,7 @@ def _core_of(matrix: Floats) -> slice:
     return slice(start, end) if gains.max() > 0 else slice(0, len(matrix))
 
 
-def _similarity(query: Floats, positions: Floats) -> Indices:
+def _similarity(query: Floats, positions: Floats) -> Floats:
     """From 0, for two different fixed bases, to `_LEVELS` for equal frequencies."""
     squares = (query**2).sum(axis=1)[:, None] + (positions**2).sum(axis=1) - 2 * query @ positions.T
-    return np.asarray(np.rint(_LEVELS * (1 - np.sqrt(squares.clip(0, 2) / 2))), np.intp)
+    return np.asarray(_LEVELS * (1 - np.sqrt(squares.clip(0, 2) / 2)))

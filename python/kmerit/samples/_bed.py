@@ -11,7 +11,7 @@ from kmerit.samples.windows import Positions, Windows
 
 _NO_ROW = re.compile(r"\s*($|[#\x1a]|(track|browser)(\s|$))")
 # R writes 100000 as 1e+05. A spreadsheet's 1.23E+08 has lost digits, and is refused.
-_POSITION = re.compile(r"[0-9]{1,10}(\.0*)?|[0-9](\.[0-9]+)?e\+0[0-9]")
+_POSITION = re.compile(r"[0-9]{1,10}(\.0)?|[0-9](\.[0-9]+)?e\+0[0-9]")
 _BLOCKS = re.compile(r"(\d+,)*\d+,? 0(,\d+)*,?")
 
 
