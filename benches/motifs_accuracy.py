@@ -94,8 +94,9 @@ def streme(a: list[str], b: list[str]) -> tuple[np.ndarray, float]:
             command, cwd=folder, capture_output=True, text=True, check=True
         ).stdout
         Path(folder, "found").write_text(text)
-        p = re.search(r"nsites= \d+ P= (\S+)", text)
-        return read_motifs(Path(folder, "found"))[0].frequencies, float(p[1]) if p else 1.0
+        # Of one motif, the E-value is the p-value.
+        [p] = re.findall(r"nsites= \d+ [EP]= (\S+)", text)
+        return read_motifs(Path(folder, "found"))[0].frequencies, float(p)
 
 
 def grid() -> None:
