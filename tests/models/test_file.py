@@ -72,4 +72,4 @@ def test_version_2_still_predicts(label_type):
 
 
 def test_version_1_leaves_nothing_uncalled():
-    assert not kmerit.load(STORED / "bayes.kmm").predict(STORED / "new.fa")["uncalled"].any()
+    assert not kmerit.load(STORED / "bayes.kmm").predict(STORED / "new.fa")["uncalled"].sum()

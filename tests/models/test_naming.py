@@ -24,7 +24,8 @@ def test_features_and_contributions_are_named_as_a_scan_names_them(cohort, genes
 
 
 def test_consequence_is_co_data_with_a_learned_weight(cohort, genes):
-    model = kmerit.train(**cohort, **genes, method="ridge", codata_column="consequence")
+    options = {"method": "ridge", "codata_column": "consequence", "eb_method": "laplace"}
+    model = kmerit.train(**cohort, **genes, **options)
     assert model.features["gene"][0] == CAUSAL_GENE
     weights = dict(model.multipliers.select("group", "multiplier").rows())
     assert weights["missense"] < weights["synonymous"]
