@@ -99,7 +99,7 @@ def _heritability(rotated: Rotated, related: Relatedness, reach: float) -> float
 
     def deviance(h: float) -> float:
         scaled = columns / np.sqrt(variances(h, rotated.values))[:, np.newaxis]
-        lengths = np.abs(np.linalg.qr(scaled, "r").diagonal()) + np.finfo(float).tiny
+        lengths = np.abs(np.diagonal(np.linalg.qr(scaled, "r"))) + np.finfo(float).tiny
         freedom = related.size - len(lengths) + 1
         logs = freedom * np.log(lengths[-1]) + np.log(lengths[:-1]).sum()
         return float(2 * logs + weights @ np.log(variances(h, values)))

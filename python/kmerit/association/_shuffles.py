@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmerit import _core
-from kmerit._bits import Bits, Columns, Floats, Ids, Indices, pack
+from kmerit._bits import Bits, Columns, Floats, Ids, Indices, Values, pack
 from kmerit.association.classes import ClassScore
 from kmerit.association.quantities import QuantityScore
 from kmerit.resources.running import counted
@@ -78,7 +78,7 @@ class Unadjusted:
         for orders in self.shuffles:
             for start in range(0, len(orders), 8):
                 some = orders[start : start + 8]
-                permuted = np.zeros((len(some), len(values)), values.dtype)
+                permuted: Values = np.zeros((len(some), len(values)), values.dtype)
                 permuted[:, self.samples] = values[self.samples][some]
                 if isinstance(score, QuantityScore):
                     yield from patterns.sums(ids, permuted.T, threads).T

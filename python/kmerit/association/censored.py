@@ -41,7 +41,7 @@ def fit(
     spread[spread == 0] = 1
     table = (kinds - centre) / spread
     if features is None:
-        theta = _Likelihood(table).peak(sizes[np.newaxis] * 1.0)
+        theta = _Likelihood(table).peak(sizes[np.newaxis].astype(np.float64))
     else:
         sides = np.repeat([0.0, 1.0], len(table))[:, np.newaxis]
         likelihood = _Likelihood(np.hstack([np.vstack([table, table]), sides]))

@@ -103,7 +103,7 @@ class Design:
             else (1.0 * phenotype.in_a,) * 2
         )
         self.samples = name_order(cohort.names, self.tested, *ends, strata, *covariates.values.T)
-        self._lower, self._upper = (end[self.samples] for end in ends)
+        self._lower, self._upper = (np.asarray(end[self.samples], np.float64) for end in ends)
         if not len(self.samples) or all((e == e[0]).all() for e in (self._lower, self._upper)):
             raise InputError(
                 "The samples with every stratum and covariate filled in all have one value."

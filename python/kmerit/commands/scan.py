@@ -197,7 +197,8 @@ def _choices(plan: Plan, options: Options) -> str:
     inputs, wanted = plan.inputs, plan.features
     first, last = wanted.lengths[0], wanted.lengths[-1]
     size = f"{LONG_SAMPLE:,} bases or more" if inputs.are_long else f"under {LONG_SAMPLE:,} bases"
-    choices, chosen = [], []
+    choices: list[str] = []
+    chosen: list[str] = []
     if "exact" in wanted.families and wanted.only is None:
         k = f"k = {first}" if first == last else f"k = {first} to {last}"
         (chosen if options.k is None and inputs.saved is None else choices).append(k)

@@ -96,7 +96,7 @@ def _list(library: list[Known], a: Any, b: Any, options: Options) -> tuple[pl.Da
     if options.bed is not None:
         wanted = (column, "start", "end", "motif", "log_odds", "strand")
         write_text("".join(map(bed_line, *(table[name] for name in wanted))), options.bed)
-    facts = _facts(library, sites, cohort, options) | {"sites": len(kept)}
+    facts: Summary = _facts(library, sites, cohort, options) | {"sites": len(kept)}
     facts["notes"].append(f"Sites: {len(kept):,}.")
     return table, facts
 

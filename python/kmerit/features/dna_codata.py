@@ -195,8 +195,8 @@ class DnaCodata:
             regions = self._genome.regions(pieces.texts)
             return np.array([_REGIONS.index(region or "unplaced") for region in regions], np.intp)
         if name == "consequence":
-            found = self._genome.core.gravest(pieces.texts, pieces.carriers(), self._threads)
-            return _GROUP_OF_TERM[found]
+            terms = self._genome.core.gravest(pieces.texts, pieces.carriers(), self._threads)
+            return _GROUP_OF_TERM[terms]
         if name == "genes":
             # Matching the genes alone is quick, and finds every copy of a repeated one.
             found = self._gene_sequences.place(pieces.texts, self._threads)

@@ -80,7 +80,7 @@ class Row:
         return getattr(self, column)
 
     def title(self) -> str | None:
-        name = self.gene and self.gene.title
+        name = self.gene.title if self.gene else None
         if self.known_gene and not self.changes:
             return self.known_gene
         if name is None or self.burden:

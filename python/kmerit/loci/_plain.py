@@ -41,7 +41,7 @@ class Plain:
         own, residual = self._left(column), self._left(self._response)
         if own @ own <= EXPLAINED * (column @ column):
             return 0.0
-        share = (own @ residual) ** 2 / (own @ own * (residual @ residual))
+        share = float((own @ residual) ** 2 / (own @ own * (residual @ residual)))
         return float(-self._freedom * np.log(max(1 - share, EXPLAINED)))
 
     def score(self) -> PlainScore:

@@ -102,10 +102,10 @@ class _Rivals:
         n = len(self.leads)
         sums = batch.sums(self.leads)
         linked = np.square(sums[:, 1:]) >= _LINKED * (sums[:, :1] * (1 - sums[:, :1] / n))
-        near, ranks = linked.any(axis=1), np.full(linked.shape, -np.inf)
+        near, ranks = np.flatnonzero(linked.any(axis=1)), np.full(linked.shape, -np.inf)
         sums = batch.take(near).sums(np.hstack([self.duals, self.mixed]))
         along, score, probed = np.split(sums, np.array([0, 1]) + len(self.strengths), axis=1)
-        apart = sum(np.square(each) for each in probed.T)[:, np.newaxis]
+        apart = np.asarray(sum(np.square(each) for each in probed.T))[:, np.newaxis]
         squares = np.square(score + along * self.strengths)
         hopeful = squares / (np.square(along) + apart / 2 + EXPLAINED)
         kept = linked[near] & (hopeful >= np.square(self.strengths) - self.behind)

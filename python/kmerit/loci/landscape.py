@@ -64,7 +64,7 @@ def landscape(model: Model, namer: Namer | None) -> Landscape:
     keys = features.keys[order]
     features = features.take(order[np.arange(len(keys)) - np.searchsorted(keys, keys) < _RUNS])
     patterns = np.searchsorted(listed.keys, features.keys)
-    return Landscape(weights, *results, name(pool, namer, features.names), patterns)
+    return Landscape(weights, results[0], results[1], name(pool, namer, features.names), patterns)
 
 
 def _among(keys: Floats, batch: Batch) -> Floats:

@@ -56,7 +56,7 @@ class Tree:
         """Samples × the deepest clades that part from a sister, where neither is tiny."""
         parting = (self._sizes[self.children] >= max(_SMALLEST * len(self.tips), 2)).all(axis=1)
         nodes = self.children[parting & (self._heights > 0)][::-1].ravel()[:LINEAGES]
-        return self._members[nodes][:, self._nearest].T
+        return np.asarray(self._members[nodes][:, self._nearest].T)
 
     def likeness(self, pattern: Floats) -> float:
         """A pattern's r² with the clade that it is most like."""

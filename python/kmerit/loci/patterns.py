@@ -112,7 +112,7 @@ class Shortlist:
     def order(self, column: int) -> Indices:
         """Those wanted by one column of the ranks, best first."""
         order = np.argsort(-self.ranks[:, column], kind="stable")
-        return order[self.ranks[order, column] > -np.inf]
+        return np.compress(self.ranks[order, column] > -np.inf, order)
 
 
 def _first(keys: Floats, ranks: Floats, count: int) -> Indices:

@@ -67,7 +67,7 @@ def _choose(pool: Pool, y: Floats, most: int) -> tuple[Indices, Floats]:
         p_causal.append(float(expit(odds.max())))
         if odds.max() <= 0:
             break
-        column = _without(presence(pool.rows(chosen), pool.samples)[:, 0] * 1.0, basis)
+        column = _without(presence(pool.rows(chosen), pool.samples)[:, 0].astype(float), basis)
         basis = np.column_stack([basis, column / np.linalg.norm(column)])
     return np.array(ids, dtype=np.intp), np.array(p_causal)
 
@@ -80,4 +80,4 @@ def _sums(pool: Pool, ids: Indices, columns: list[Floats]) -> Floats:
     """Of columns that sum to zero. They are rounded so that a pattern and its complement tie."""
     values = np.zeros((len(columns), len(pool.train)))
     values[:, pool.samples] = np.round(np.array(columns) * _ROUNDING) / _ROUNDING
-    return pool.sums(ids, values) - np.outer(values.sum(axis=1), pool.frequency[ids])
+    return np.asarray(pool.sums(ids, values) - np.outer(values.sum(axis=1), pool.frequency[ids]))

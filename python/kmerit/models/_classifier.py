@@ -114,7 +114,7 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = self._checked(X, reset=True)
         n, p = X.shape
         for name in ("estimators_", "selected_", "if_present_", "if_absent_", "p_causal_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.classes_, codes = read_classes(y, n)
         if len(self.classes_) > 2:
             if self.prevalence is not None or self.stop_at is not None:

@@ -110,9 +110,8 @@ def _tamed(matrix: Any, y: Floats, options: dict[str, Any]) -> Floats:
 
     A mixed-up isolate would otherwise spoil the prediction of its closest relatives.
     """
-    scout = kmerit.codata.CoDataForestRegressor(
-        **options | {"codata_columns": None, "n_estimators": _TRIAL_TREES}
-    )
+    scout = kmerit.codata.CoDataForestRegressor(**options)
+    scout.set_params(codata_columns=None, n_estimators=_TRIAL_TREES)
     errors = np.nan_to_num(y - scout.fit(matrix, y).oob_prediction_)
     limit = _LARGEST_ERROR * errors.std()
     return np.asarray(y - errors + np.clip(errors, -limit, limit))

@@ -183,7 +183,8 @@ def _outcome(label_type: str, stored: dict[str, Any]) -> Outcome:
     require(has_type(own["values"], list[float]) and has_type(own["counts"], list[int]))
     require(len(scale.values) == len(scale.counts) >= (scale.transform == "rank"))
     require(len(stored["knots"]) == len(stored["below"]) == len(stored["above"]) > 0)
-    return Amount(**stored | {"scale": scale})
+    stored["scale"] = scale
+    return Amount(**stored)
 
 
 def _require_rule(rule: OneRule, width: int, covariates: list[Covariate], outcome: Outcome) -> None:

@@ -167,7 +167,8 @@ def _solve_ridge(
     from scipy.sparse.linalg import LinearOperator, cg
 
     def times(theta: Floats) -> Floats:
-        return basis.backward(weights * basis.forward(theta[:, None]))[:, 0] + penalties * theta
+        curved = basis.backward(weights * basis.forward(theta[:, None]))[:, 0]
+        return np.asarray(curved + penalties * theta)
 
     # Overlapping words leave directions that are slow to settle, and that predictions hardly feel.
     precondition, shape = basis.preconditioner(weights[:, 0], penalties), (free + p, free + p)

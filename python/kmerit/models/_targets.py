@@ -16,9 +16,8 @@ from kmerit.samples import Categories, Classes, Phenotype, Quantity, Scale
 def read_classes(y: Any, n: int) -> tuple[NDArray[Any], Indices]:
     """The two or more classes in sorted order, and each sample's place among them."""
     if _kind(y, n) == "multiclass":
-        names, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-    else:
-        names, codes = check_classes(y, n)
+        return np.unique(column_or_1d(y, warn=True), return_inverse=True)
+    names, codes = check_classes(y, n)
     return names, codes.astype(np.intp)
 
 

@@ -199,7 +199,7 @@ def _test_phenotype(model: Model, cohort: Cohort, options: Options) -> Phenotype
         raise InputError(f"This model is of {outcome}. Leave out --label-type.")
     given = LabelOptions.of(options)
     has_label = table is not None and cohort.split is None and model.label is not None
-    if table is not None and has_label and label is None and model.label in table:
+    if has_label and label is None and table is not None and (model.label or "") in table:
         given = replace(given, label=(label := model.label))
     if isinstance(outcome, Amount):
         given = replace(given, label_type="quantity", transform=outcome.scale.transform)

@@ -16,7 +16,7 @@ from kmerit.models.edits import Editor
 from kmerit.resources.running import counted
 from kmerit.samples.genome import GenomeFile
 
-_KINDS = [("contig", str), ("position", int), ("id", str), ("ref", str), ("alt", str)]
+_KINDS = pl.Schema({"contig": str, "position": int, "id": str, "ref": str, "alt": str})
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,9 @@ def _effects(editor: Editor, windows: Windows) -> pl.DataFrame:
         rows = spelled[first : first + step]
         delta[rows], leader[rows] = editor.compare(*zip(*map(windows.alleles, rows), strict=True))
     names = [*editor.reader.columns()["feature"], None]
-    columns = [pl.Series(name, [getattr(v, name) for v in variants], kind) for name, kind in _KINDS]
+    columns = [
+        pl.Series(name, [getattr(v, name) for v in variants], kind) for name, kind in _KINDS.items()
+    ]
     features = pl.Series("feature", [names[feature] for feature in leader.tolist()], pl.String)
     deltas = pl.Series("delta", [None if d != d else d for d in delta.tolist()], pl.Float64)
     return pl.DataFrame([*columns, deltas, features])

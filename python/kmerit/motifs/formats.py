@@ -58,7 +58,7 @@ def homer_text(found: Findings, totals: Sequence[int]) -> str:
 
 def bed_text(sites: Mapping[str, pl.DataFrame]) -> str:
     """The sites in class A, once each: on the genome if they have a place there."""
-    lines = []
+    lines: list[str] = []
     for name, table in sites.items():
         own = [
             bed_line(

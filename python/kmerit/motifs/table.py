@@ -27,7 +27,7 @@ COLUMNS = pl.Schema(
         "central_log10_p": pl.Float64,
     }
 )
-MATCH = {"match": pl.String, "match_name": pl.String, "match_log10_p": pl.Float64}
+MATCH = pl.Schema({"match": pl.String, "match_name": pl.String, "match_log10_p": pl.Float64})
 SITE = pl.Schema(
     {
         "sample": pl.String,
@@ -39,7 +39,7 @@ SITE = pl.Schema(
         "log_odds": pl.Float64,
     }
 )
-PLACE = {"contig": pl.String, "start_in_sample": pl.Int64, "strand_in_sample": pl.String}
+PLACE = pl.Schema({"contig": pl.String, "start_in_sample": pl.Int64, "strand_in_sample": pl.String})
 """What a site in a peak has too. Its `start`, `end` and `strand` are then the genome's."""
 
 

@@ -28,7 +28,7 @@ def draw_agreement(rows: Rows, label: str, *, is_log: bool, is_dilution: bool) -
             if is_dilution:
                 x = x + np.random.default_rng(0).uniform(-_SPREAD, _SPREAD, len(x))
                 for step in (-1, 1):
-                    axes.axline((x[0], x[0] + step), slope=1, **GUIDE | {"linestyle": ":"})
+                    axes.axline((x[0], x[0] + step), slope=1, **GUIDE).set_linestyle(":")
             for axis in (axes.xaxis, axes.yaxis):
                 axis.get_major_locator().set_params(integer=True, nbins=6)  # type: ignore[call-arg]
                 axis.set_major_formatter(lambda value, _: f"{2**value:,.{3 if value < 9 else 9}g}")

@@ -135,7 +135,7 @@ class Label:
         measured = self._per_sample(numbers, np.nan)
         open_end = self._per_sample(np.array([_OPEN_ENDS[sign] for sign in signs]), 0)
         known = ~np.isnan(measured)
-        is_dilution = is_dilution_series(measured[known], open_end.any())
+        is_dilution = is_dilution_series(measured[known], bool(open_end.any()))
         values = on_steps(measured[known]) if is_dilution else measured[known]
         # If one number lies in every sample's interval, nothing is known to differ.
         ends = open_end[known]

@@ -198,7 +198,7 @@ class Quantity(_Measured):
 
     @property
     def censored(self) -> Mask:
-        return np.logical_and(self.analysed, self.open_end != 0)
+        return np.asarray(self.analysed & (self.open_end != 0))
 
     @property
     def transform(self) -> str:

@@ -42,7 +42,7 @@ class Windows:
         return self.ends - self.starts
 
     def select(self, rows: Indices | Mask) -> Windows:
-        return Windows(*(column[rows] for column in self._columns()))
+        return Windows(self.contigs[rows], self.starts[rows], self.ends[rows], self.reverse[rows])
 
     def on_one_line(self) -> tuple[Positions, Positions]:
         """The starts and ends, with the contigs laid far apart in the order of their names."""
