@@ -122,7 +122,10 @@ class Index:
     def save(self, path: str | PathLike[str]) -> None: ...
     @staticmethod
     def concat(parts: Sequence[Index]) -> Index:
-        """Join indexes of the same samples that share no k-mer."""
+        """Join indexes of the same samples that share no k-mer.
+
+        Equal patterns become one, and are numbered in the order that they first occur.
+        """
     def subset(self, ids: NDArray[np.uint32]) -> Index:
         """Only the k-mers of the chosen patterns; pattern `ids[i]` becomes pattern i."""
     @property

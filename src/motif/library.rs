@@ -247,8 +247,8 @@ impl Group {
 fn unsaturated(tables: &[Table], quads: &[u8], text: &[u8], open: &mut Vec<(usize, usize)>) {
     for (at, window) in quads.windows(4 * tables.len()).take(text.len()).enumerate() {
         let mut sums = [0u8; LANES];
-        for (table, quad) in tables.iter().zip(window.chunks_exact(4)) {
-            let shortfalls = &table[usize::from(quad[0])].0;
+        for (number, table) in tables.iter().enumerate() {
+            let shortfalls = &table[usize::from(window[4 * number])].0;
             for lane in 0..LANES {
                 sums[lane] = sums[lane].saturating_add(shortfalls[lane]);
             }

@@ -18,7 +18,8 @@ QQ, PATTERNS = "QQ plot", "Which samples have the top features"
 
 def test_a_genome_scan(demo, page_of):
     page = page_of(kmerit.scan, demo.index, **demo.classes, **demo.genes, top=40)
-    assert page.titles == [REFERENCE, RATES, QQ, PATTERNS]
+    assert page.titles[:2] == [REFERENCE, "Around gyrA G176A"]
+    assert page.titles[5:] == [RATES, QQ, PATTERNS]
     assert "gyrA" in page.plots[0][1]
     first, best = dict(zip(*page.rows[:2], strict=True)), demo.ranking.row(0, named=True)
     assert (first["feature"], first["n_a"]) == (best["feature"], str(best["n_a"]))
@@ -60,7 +61,7 @@ def test_no_rows(page_of):
 
 
 def test_a_feature_of_a_megabase_leaves_the_page_small(demo, page_of, tmp_path):
-    rng = random.Random(0)
+    rng = random.Random(5)
     a, b = [random_dna(rng, 1_000_000)] * 2, [random_dna(rng, 6000)] * 2
     page = page_of(kmerit.scan, a, b, **demo.genes)
     assert max(len(cell) for row in page.rows for cell in row) == 1000

@@ -33,7 +33,7 @@ def test_rates_are_counts_over_class_sizes(demo):
         assert as_set(dots.get_offsets()) == as_set(expected)
         assert dots.get_label() == f"commoner in {name}"
     assert "class S" in axes.get_xlabel()
-    assert axes.texts[0].get_text() == "1. gyrA"
+    assert axes.texts[0].get_text() == "1. gyrA G176A"
 
 
 @pytest.mark.parametrize("largest", [1, 79, 80, 81, 1000])
@@ -70,7 +70,7 @@ def test_hits_lie_at_their_positions_under_their_genes(demo):
     assert all(b - a > 0.03 for a, b in pairwise(places))
 
 
-def test_contigs_lie_end_to_end_and_unplaced_rows_are_skipped():
+def test_contigs_lie_end_to_end_and_unplaced_rows_have_a_lane_after_them():
     ranking = pl.DataFrame(
         {
             "contig": ["plasmid", None, "chromosome"],
@@ -81,7 +81,9 @@ def test_contigs_lie_end_to_end_and_unplaced_rows_are_skipped():
         }
     )
     figure = draw_reference(ranked(ranking, None), {"chromosome": 500, "plasmid": 200})
-    assert as_set(figure.axes[0].collections[0].get_offsets()) == {(515, 5)}
+    placed, unplaced = sorted(as_set(figure.axes[0].collections[0].get_offsets()))
+    assert placed == (515, 5)
+    assert unplaced[0] > 700 and unplaced[1] == 4
     assert as_set(figure.axes[0].collections[1].get_offsets()) == {(105, 3)}
 
 

@@ -150,15 +150,23 @@ def test_ctrl_c_stops_a_run_that_waits_on_a_pipe(files):
 
 def test_a_terminal_gets_progress_and_an_aligned_table(files):
     ours, theirs = pty.openpty()
-    command, shown = [*KMERIT, "scan", "a.fa", "b.fa", "--top", "2"], b""
-    with subprocess.Popen(
-        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
-    ):
+    # Only a step that lasts is drawn, so counting waits until it has been seen.
+    script = """
+import select, sys, kmerit._core as core, kmerit.cli
+count = core.count_words
+core.count_words = lambda *given: select.select([sys.stdin], [], [], 30) and count(*given)
+kmerit.cli.main()
+"""
+    command, shown = [sys.executable, "-c", script, "scan", "a.fa", "b.fa", "--top", "2"], b""
+    pipes = {"stdin": subprocess.PIPE, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(command, env=os.environ | {"TERM": "xterm"}, **pipes) as process:
         os.close(theirs)
         # Once the process has gone, Linux raises where macOS reads nothing.
         with contextlib.suppress(OSError):
             while more := os.read(ours, 1 << 16):
                 shown += more
+                if b"Counting 8-mers" in shown:
+                    process.stdin.close()
     os.close(ours)
     assert b"Counting 8-mers" in shown
     assert b"feature   family  n_a  n_b" in shown

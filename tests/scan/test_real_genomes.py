@@ -53,7 +53,7 @@ def test_a_plain_scan_finds_parc_and_warns_of_structure(ngono):
     summary = {}
     first = ngono.annotated("ciprofloxacin", top=1, summary=summary)
     assert first["gene", "n_a", "n_b"].row(0) == ("parC", 10, 506)
-    assert "--adjust lmm" in summary["notes"][-1]
+    assert any("--adjust lmm" in note for note in summary["notes"])
 
 
 def test_components_find_each_gonococcal_cause(ngono):

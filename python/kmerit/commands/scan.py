@@ -20,7 +20,7 @@ from kmerit.features.naming import Namer
 from kmerit.files.output import check_files, write_bed, write_fasta
 from kmerit.files.summary import Summary, deliver
 from kmerit.files.text import some
-from kmerit.index.inputs import LONG_SAMPLE, Inputs
+from kmerit.index.inputs import LONG_K, LONG_SAMPLE, SHORT_K, Inputs
 from kmerit.index.kinship import COMMON
 from kmerit.index.parts import Parts
 from kmerit.samples import Categories, Classes, Phenotype, Quantity, read_list
@@ -201,7 +201,8 @@ def _choices(plan: Plan, options: Options) -> str:
     chosen: list[str] = []
     if "exact" in wanted.families and wanted.only is None:
         k = f"k = {first}" if first == last else f"k = {first} to {last}"
-        (chosen if options.k is None and inputs.saved is None else choices).append(k)
+        usual = first == (LONG_K if inputs.are_long else SHORT_K)
+        (chosen if options.k is None and usual else choices).append(k)
     choices.append("stranded" if wanted.stranded else "either strand")
     collapsed = "collapsed" if plan.settings.collapse else "not collapsed"
     (chosen if options.collapse is None else choices).append(collapsed)

@@ -76,7 +76,14 @@ class IndexPool(Pool):
     def runs(self, ids: Indices) -> tuple[list[str], Ids]:
         """The runs of k-mers that make up these features, and each run's position in `ids`."""
         members, owners = self.members(ids)
-        runs, places = self.spell(members, owners, pack(self.train), 0)
+        index, own = self.indexes[0], members.astype(np.uint32)
+        if len(self.indexes) > 1:
+            # Runs cross parts, so their k-mers are brought together first.
+            parts = zip(self.indexes, self.split(members), strict=True)
+            index = _core.Index.concat([part.subset(some) for part, (_, some) in parts])
+            first = np.sort(np.unique(self.rows(members), axis=0, return_index=True)[1])
+            own, owners = np.arange(len(first), dtype=np.uint32), owners[first]
+        runs, places = index.spell(own, owners, pack(self.train), 0, self.threads)
         order = np.argsort(owners[places], kind="stable")
         return [runs[run] for run in order], owners[places][order]
 
@@ -85,19 +92,6 @@ class IndexPool(Pool):
         feature_of = np.full(len(self.sizes), -1)
         feature_of[members] = owners
         return source.of_patterns(self.indexes, feature_of, self.frequency[ids])
-
-    def spell(
-        self, ids: Indices, levels: NDArray[np.uint32], mask: Bits | None, top: int
-    ) -> tuple[list[str], Indices]:
-        """`_core.Index.spell` for each part in turn."""
-        features: list[str] = []
-        places = [np.empty(0, dtype=np.intp)]
-        for index, (held, own) in zip(self.indexes, self.split(ids), strict=True):
-            if len(own):
-                spelled, positions = index.spell(own, levels[held], mask, top, self.threads)
-                features += spelled
-                places.append(held[positions])
-        return features, np.concatenate(places)
 
     def markers(self) -> tuple[list[str], int]:
         """Some of the commonest k-mers, and half the number that 99% of training samples have."""
@@ -113,7 +107,12 @@ class IndexPool(Pool):
     def some_kmers(self, ids: Indices, count: int) -> tuple[list[str], Indices]:
         """Up to `count` k-mers of these patterns, and how many of them each training sample has."""
         # The first in the alphabet lie anywhere in a genome.
-        kmers, places = self.spell(ids, np.zeros(len(ids), np.uint32), None, count)
+        kmers: list[str] = []
+        places = []
+        for index, (some, own) in zip(self.indexes, self.split(ids), strict=True):
+            spelled, positions = index.spell(own, np.zeros_like(own), None, count, self.threads)
+            kmers += spelled
+            places.append(some[positions])
         first = np.argsort(kmers)[:count]
-        held = presence(self.rows(ids[places[first]]), self.samples)
+        held = presence(self.rows(ids[np.concatenate(places)[first]]), self.samples)
         return [kmers[place] for place in first], held.sum(axis=1)
