@@ -13,6 +13,8 @@ from kmerit.loci.model import Model, Panel, Study
 MOST_SIGNALS = 30
 _CLADE = 0.8
 """A pattern with this r² to a clade is taken to mark it."""
+_LARGE = 0.05
+"""A large clade holds at least this share of the samples."""
 HUBER = 3.0
 """Outliers are pulled in to so many standard deviations."""
 _GROSS = 0.001
@@ -100,16 +102,20 @@ def lineage_tails(model: Model) -> Floats:
     """Each signal's log10 p if the main lineages may differ for reasons that no k-mer marks.
 
     A signal that is nearly a clade is one more of those lineages, and so has to stand out among
-    them. One that fails is left out, and the rest are tested again.
+    them. It must also stand out among the large ones alone: where a cohort has few lineages, the
+    small clades within them are alike, and would hide how much lineages differ. One that fails is
+    left out, and the rest are tested again.
     """
     study, count = model.study, len(model.signals)
     if not count:
         return np.empty(0)
-    lineages = study.tree.lineages - study.tree.lineages.mean(axis=0)
+    shares = study.tree.lineages.mean(axis=0)
+    lineages = study.tree.lineages - shares
     response = model.panel.rotation.columns[:, model.mixed.response]
     rotation = Rotation(study.related, np.column_stack([model.fixed, response, lineages]))
     width, tails = model.fixed.shape[1], np.zeros(count)
-    random = list(range(width + 1, rotation.columns.shape[1]))
+    every = width + 1 + np.arange(len(shares))
+    large, failed = every[np.minimum(shares, 1 - shares) >= _LARGE], list[int]()
     is_clade = [study.tree.likeness(column) >= _CLADE for column in model.fixed.T[:count]]
     is_main = [without(model, signal).mixed.is_main[signal] for signal in model.signals]
     kept = list(range(count))
@@ -119,14 +125,14 @@ def lineage_tails(model: Model) -> Floats:
                 tails[signal] = -np.inf
                 continue
             fixed = [*(other for other in kept if other != signal), *range(count, width)]
-            own = [signal] * is_clade[signal]
-            gain = Fit(rotation, width, fixed).gain_over([*random, *own], signal)
+            fit, own = Fit(rotation, width, fixed), [signal] * is_clade[signal]
+            gain = min(fit.gain_over([*some, *failed, *own], signal) for some in (every, large))
             tails[signal] = log10_tail(np.array([gain]))[0]
         weakest = max(kept, key=tails.__getitem__)
         if tails[weakest] <= study.threshold:
             break
         kept.remove(weakest)
-        random.append(weakest)
+        failed.append(weakest)
     return tails
 
 
