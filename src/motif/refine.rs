@@ -87,10 +87,7 @@ impl Candidate {
         Self::new(&self.seed, self.matrix, contrast)
     }
 
-    /// Refines a moved matrix. It gives way to one that is about as good, since that has seen more
-    /// sites, and so more of the motif's faint columns.
     pub fn finish(&mut self, contrast: &Contrast) -> Result<()> {
-        self.log_evidence -= (MIN_GAIN * self.log_evidence).max(SEED_NATS);
         self.refine(contrast, FINAL_STEPS)
     }
 

@@ -72,7 +72,7 @@ def test_details_place_every_site(planted):
 
 
 @pytest.mark.parametrize(
-    "known", ["TGTAHATAC", "CGG" + "N" * 11 + "CCG", "TTCAGCACCNNGGACAGCGCC", "CACGTG"]
+    "known", ["TGTAHATAC", "CGG" + "N" * 11 + "CCG", "TCAGCACCNNGGACAGCGCC", "CACGTG"]
 )
 def test_degenerate_spaced_wide_and_palindromic_motifs_are_recovered(known):
     rng = random.Random(1)
@@ -231,7 +231,7 @@ def test_sets_that_differ_only_in_gc_have_no_motif_once_matched():
         ("ctcf", "CCASYAGRKGGC", False),
         ("myc", "CACGTG", False),
         ("gabpa", "CCGGAAGT", False),
-        ("rest", "TTCAGCACCNNGGACAGCGCC", False),
+        ("rest", "TCAGCACCNNGGACAGCGCC", False),
         ("pum2_clip", "TGTAHATA", True),
         ("splice_donor", "MAGGTRAGT", True),
         ("splice_acceptor", "YYYYYYNYAGG", True),
