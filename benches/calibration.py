@@ -31,7 +31,7 @@ from kmerit.loci.lineages import Tree
 from kmerit.loci.members import credible_sets
 from kmerit.loci.model import Study
 from kmerit.loci.patterns import Pool, Tested
-from kmerit.loci.search import judged, model_of, search
+from kmerit.loci.search import lineage_tails, model_of, search
 from kmerit.resources.blas import one_thread
 from kmerit.resources.options import Resources
 
@@ -79,7 +79,7 @@ class Cohort:
 
 def signals_of(study):
     found = search(study)
-    return found, np.flatnonzero(judged(found.model)[0] <= study.threshold)
+    return found, np.flatnonzero(lineage_tails(found.model) <= study.threshold)
 
 
 def nulls(data, runs):
@@ -114,7 +114,7 @@ def plant(data, is_binary, rng):
             continue
         study = data.study(respond([cause], [size]), is_binary)
         alone = model_of(study, data.keys[[cause]], data.rows[[cause]])
-        if judged(alone)[0][0] <= study.threshold:
+        if alone.panel.given([]).log10_p(0) <= study.threshold >= lineage_tails(alone)[0]:
             causes, sizes = [*causes, cause], [*sizes, size]
     return respond(causes, sizes), causes, sizes
 

@@ -219,15 +219,3 @@ def test_a_gene_lost_in_many_ways_is_found_by_its_burden(study):
     samples = table(drug=classes(np.isin(np.arange(SIZE), broken)))
     loci = study.find(sequences, "drug", samples=samples, k=31, features="burden")
     assert loci.select("feature", "gene").row(0) == ("two:loss", "two")
-
-
-def test_two_causes_that_mostly_go_together_do_not_cancel_each_other():
-    """Given the other, each is at some point only suggestive."""
-    rng = np.random.default_rng(13)
-    sites, noise = clonal(rng, SIZE)[0], rng.normal(size=SIZE)
-    first = rng.random(SIZE) < 0.5
-    for differing in range(8, 14):
-        sites[:, 0], sites[:, 1] = first, first ^ (np.arange(SIZE) < differing)
-        samples = table(level=sites[:, :2].sum(axis=1) + noise)
-        loci = kmerit.find_loci(matrix=matrix(sites), samples=samples, label="level")
-        assert {"f0", "f1"} & set(loci["feature"]), differing

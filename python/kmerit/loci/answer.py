@@ -14,7 +14,7 @@ from kmerit.genes.places import Row
 from kmerit.loci.effects import Z_95, detectable, effects
 from kmerit.loci.members import Members, credible_sets, name
 from kmerit.loci.model import Model, Study
-from kmerit.loci.search import judged, model_of, search, without
+from kmerit.loci.search import lineage_tails, model_of, search, without
 from kmerit.samples import Classes, Quantity
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Answer:
     Attributes
     ----------
     model : Model
-        Of the signals' leads, and then of the patterns that are allowed for but not reported.
+        Of the signals' leads, and then of any lineages that were `held_back`.
     changed : ndarray of bool
         Signals × the cohort's samples: those with the change, or else with the feature.
     held_back : Places
@@ -74,12 +74,12 @@ class Answer:
 
 def answer(study: Study, design: Design, namer: Namer | None, codata: DnaCodata | None) -> Answer:
     found, pool = search(study), study.pool
-    model, (tails, is_lineage) = found.model, judged(found.model)
+    model, tails = found.model, lineage_tails(found.model)
     kept = tails <= study.threshold
     signals = [signal for signal, stays in zip(found.signals, kept, strict=True) if stays]
     sets, weights = credible_sets(found, signals, namer, codata) if signals else ([], {})
     dropped = [each for each, stays in zip(model.signals, kept, strict=True) if not stays]
-    marks = pool.features(model.panel.keys[model.signals][is_lineage])
+    marks = pool.features(model.panel.keys[dropped])
     first = np.unique(marks.keys, return_index=True)[1]
     held_back = name(pool, namer, marks.take(first).names)
     places = replace(held_back, rows=[each.places.rows[0] for each in sets])

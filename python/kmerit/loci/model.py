@@ -59,14 +59,6 @@ class Study:
         """The log10 p that a signal must reach: Bonferroni's, over the distinct patterns."""
         return float(np.log10(ERROR_RATE / max(len(self.pool), 1)))
 
-    @property
-    def entry(self) -> float:
-        """The log10 p at which a pattern joins the model, which chance reaches about once.
-
-        Causes can hide each other, so one that is only suggestive is allowed for, but not reported.
-        """
-        return self.threshold - float(np.log10(ERROR_RATE))
-
 
 class Panel:
     """A few patterns, ready to be tested in any combination. They are known by their position."""

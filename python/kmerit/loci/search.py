@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmerit._bits import Bits, Floats, Indices, Mask, pack
+from kmerit._bits import Bits, Floats, Indices, pack
 from kmerit.association.tails import log10_tail
 from kmerit.loci._mixed import Fit, Rotation
 from kmerit.loci._screen import finalists, rivals
@@ -98,42 +98,42 @@ def _tamed(model: Model) -> Model:
     return model
 
 
-def judged(model: Model) -> tuple[Floats, Mask]:
-    """Each signal's log10 p by the weakest test, and whether it fails only that of lineages.
+def lineage_tails(model: Model) -> Floats:
+    """Each signal's log10 p if the main lineages may differ for reasons that no k-mer marks.
 
-    The main lineages may differ for reasons that no k-mer marks. A signal that is nearly a clade is
-    one more of those lineages, and so has to stand out among them. It must also stand out among the
-    large ones alone: where a cohort has few lineages, the small clades within them are alike, and
-    would hide how much lineages differ. One that fails becomes a lineage, and the rest are tested
-    again.
+    A signal that is nearly a clade is one more of those lineages, and so has to stand out among
+    them. It must also stand out among the large ones alone: where a cohort has few lineages, the
+    small clades within them are alike, and would hide how much lineages differ. One that fails is
+    left out, and the rest are tested again.
     """
-    study, signals = model.study, model.signals
-    own_tails = _tails(model)
-    passed = own_tails <= study.threshold
-    if not passed.any():
-        return own_tails, passed
+    study, count = model.study, len(model.signals)
+    if not count:
+        return np.empty(0)
     shares = study.tree.lineages.mean(axis=0)
+    lineages = study.tree.lineages - shares
     response = model.panel.rotation.columns[:, model.mixed.response]
-    columns = np.column_stack([model.fixed, response, study.tree.lineages - shares])
-    rotation, width = Rotation(study.related, columns), model.fixed.shape[1]
+    rotation = Rotation(study.related, np.column_stack([model.fixed, response, lineages]))
+    width, tails = model.fixed.shape[1], np.zeros(count)
     every = width + 1 + np.arange(len(shares))
-    large = every[np.minimum(shares, 1 - shares) >= _LARGE]
-    is_clade = np.array([study.tree.likeness(x) >= _CLADE for x in model.fixed.T[: len(signals)]])
-    is_main = np.array([without(model, signal).mixed.is_main[signal] for signal in signals])
-    kept, failed = np.flatnonzero(passed & ~is_main).tolist(), [*np.flatnonzero(~passed & is_clade)]
-    tails = own_tails.copy()
+    large, failed = every[np.minimum(shares, 1 - shares) >= _LARGE], list[int]()
+    is_clade = [study.tree.likeness(column) >= _CLADE for column in model.fixed.T[:count]]
+    is_main = [without(model, signal).mixed.is_main[signal] for signal in model.signals]
+    kept = list(range(count))
     while kept:
         for signal in kept:
-            fixed = [other for other in range(width) if other != signal and other not in failed]
-            fit, own = Fit(rotation, width, fixed), [signal] * int(is_clade[signal])
+            if is_main[signal]:
+                tails[signal] = -np.inf
+                continue
+            fixed = [*(other for other in kept if other != signal), *range(count, width)]
+            fit, own = Fit(rotation, width, fixed), [signal] * is_clade[signal]
             gain = min(fit.gain_over([*some, *failed, *own], signal) for some in (every, large))
-            tails[signal] = max(own_tails[signal], log10_tail(np.array([gain]))[0])
+            tails[signal] = log10_tail(np.array([gain]))[0]
         weakest = max(kept, key=tails.__getitem__)
         if tails[weakest] <= study.threshold:
             break
         kept.remove(weakest)
         failed.append(weakest)
-    return tails, passed & (tails > study.threshold)
+    return tails
 
 
 def _leads(model: Model) -> frozenset[float]:
@@ -161,8 +161,8 @@ def _select(model: Model) -> Model:
 
 
 def _best(model: Model) -> int | None:
-    """Of the patterns that may join the model, the one that gains most."""
-    threshold, fit = model.study.entry, model.mixed
+    """Of the patterns that pass the threshold, the one that gains most."""
+    threshold, fit = model.study.threshold, model.mixed
     best, most = None, chi_square_of(threshold)
     if fit.is_perfect or fit.freedom < 3:
         return None
@@ -178,29 +178,12 @@ def without(model: Model, signal: int) -> Model:
     return model.panel.given([other for other in model.signals if other != signal])
 
 
-def _tails(model: Model) -> Floats:
-    """Each signal's log10 p, given the others."""
-    return np.array([without(model, signal).log10_p(signal) for signal in model.signals])
-
-
 def _pruned(model: Model) -> Model:
-    """Without the signals that are needless, or are only suggestive and keep another from passing.
-
-    Two patterns that are nearly alike would otherwise share a cause, and neither be reported.
-    """
-    study = model.study
     while model.signals:
-        tails = _tails(model)
-        short = np.argsort(-tails, kind="stable")[: np.count_nonzero(tails > study.threshold)]
-        for each in short:
-            fewer, passing = without(model, model.signals[each]), len(tails) - len(short)
-            if tails[each] > study.entry or (
-                len(short) > 1 and np.count_nonzero(_tails(fewer) <= study.threshold) > passing
-            ):
-                model = fewer
-                break
-        else:
+        tails = [without(model, signal).log10_p(signal) for signal in model.signals]
+        if max(tails) <= model.study.threshold:
             break
+        model = without(model, model.signals[int(np.argmax(tails))])
     return model
 
 
@@ -221,8 +204,8 @@ def _weigh(model: Model) -> tuple[list[Signal], Model]:
         order = np.lexsort((panel.keys[members], -evidence.round(9)))
         members = members[order]
         signals.append(Signal(panel.keys[members], panel.rows[members], evidence[order]))
-        # A likelier member leads if it passes the test too, or does no worse.
-        if others.log10_p(members[0]) <= max(model.study.threshold, others.log10_p(number)):
+        # A likelier member leads if it passes the test too.
+        if others.log10_p(members[0]) <= model.study.threshold:
             keys[number], rows[number] = panel.keys[members[0]], panel.rows[members[0]]
     return signals, _pruned(model_of(model.study, keys, rows))
 
