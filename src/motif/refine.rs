@@ -34,6 +34,8 @@ const NATS_PER_LOST_SITE: f64 = 0.7;
 /// A fragment of a strong motif separates the classes as well as the whole, so a refined matrix
 /// replaces its seed's unless its log evidence is lower by more than this.
 const SEED_NATS: f64 = 2.0;
+/// A word that is cut short gains chance matches, so a wider matrix is allowed this much more.
+const WIDER_NATS: f64 = 4.0;
 /// Refining fits noise too. In a race, 70% of what it gains is ignored, up to this much.
 const MOST_OVERFIT_NATS: f64 = 10.0;
 
@@ -109,7 +111,9 @@ impl Candidate {
             if cut.log_evidence - self.log_evidence > MIN_GAIN * cut.log_evidence.abs() {
                 self.patience = PATIENCE;
             }
-            if cut.log_evidence >= self.log_evidence {
+            let widens =
+                self.matrix.width() == self.seed.columns.len() && cut.width > self.matrix.width();
+            if cut.log_evidence >= self.log_evidence - if widens { WIDER_NATS } else { 0.0 } {
                 (self.matrix, self.threshold) = (matrix, cut.threshold);
                 self.log_evidence = cut.log_evidence;
             }
