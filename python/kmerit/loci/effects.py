@@ -20,14 +20,15 @@ def effects(model: Model, filled: Floats | None = None) -> tuple[Floats, Floats]
     """Each signal's log odds ratio or difference in means, and its standard error.
 
     `filled` is a quantity as measured, with any censored values filled in given the signals. No
-    error is smaller than the mixed model's test implies, since both that filling and the
+    error is smaller than the signal's test implies, since both that filling and the
     relatives' part in a logistic fit are estimates.
     """
     count, panel = len(model.signals), model.panel
     if model.study.is_binary:
         logistic = model.with_background
         sizes, variances = logistic.coefficients, np.linalg.inv(logistic.information).diagonal()
-        strengths = np.array([without(model, each).mixed.gains[each] for each in model.signals])
+        tails = [without(model, each).log10_p(each) for each in model.signals]
+        strengths = np.array([chi_square_of(tail) for tail in tails])
     else:
         fit = model.mixed
         strengths = np.square(fit.coefficients) / (fit.variance * fit.covariance.diagonal())

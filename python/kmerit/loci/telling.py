@@ -10,6 +10,8 @@ from kmerit.loci.effects import POWER
 from kmerit.loci.search import HUBER, MOST_SIGNALS
 from kmerit.samples import Classes
 
+_HERITABLE = 0.1
+
 
 def describe(answer: Answer) -> tuple[dict[str, Any], list[str]]:
     """It also warns of signals that cannot be told from their lineage."""
@@ -37,6 +39,11 @@ def describe(answer: Answer) -> tuple[dict[str, Any], list[str]]:
         "given relatedness and the other signals.",
         *(_signal(answer, number) for number in range(n_signals)),
     ]
+    if n_signals and study.is_binary and facts["heritability"] >= _HERITABLE:
+        notes.append(
+            f"{start}Relatives are alike beyond these signals, so the odds ratios are less sure "
+            "than their intervals say."
+        )
     if pulled := facts["outliers"]:
         notes.append(
             f"{start}{pulled:,} values lie far from what relatives and signals predict. The tests "
