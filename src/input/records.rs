@@ -1,5 +1,6 @@
 //! Named sequences in one packed text, and what every sequence format has in common.
 
+use std::borrow::Cow;
 use std::io::BufRead;
 use std::ops::{ControlFlow, Range};
 
@@ -62,11 +63,11 @@ impl Records {
             .map_or(0, |before| self.ends[before].0 + 1)..self.ends[record].0
     }
 
-    pub fn name(&self, record: usize) -> String {
+    pub fn name(&self, record: usize) -> Cow<'_, str> {
         let start = record
             .checked_sub(1)
             .map_or(0, |before| self.ends[before].1);
-        String::from_utf8_lossy(&self.names[start..self.ends[record].1]).into_owned()
+        String::from_utf8_lossy(&self.names[start..self.ends[record].1])
     }
 
     /// Ends the open record.

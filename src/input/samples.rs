@@ -1,5 +1,6 @@
 //! An ordered list of samples: records held in memory, or files read when they are needed.
 
+use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -118,12 +119,16 @@ impl Samples {
         self.places.is_empty()
     }
 
-    pub fn names(&self) -> Vec<String> {
-        let name = |&(store, record): &(usize, usize)| match &*self.stores[store] {
+    pub fn name(&self, row: usize) -> Cow<'_, str> {
+        let (store, record) = self.places[row];
+        match &*self.stores[store] {
             Store::Records(records) => records.name(record),
-            Store::Files { name, .. } => name.clone(),
-        };
-        self.places.iter().map(name).collect()
+            Store::Files { name, .. } => name.into(),
+        }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        (0..self.len()).map(|row| self.name(row).into()).collect()
     }
 
     pub fn concat(&self, other: &Self) -> Self {

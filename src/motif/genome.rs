@@ -98,7 +98,7 @@ fn stream<'a>(path: &Path, mut cutter: Cutter<'a>, job: &Job) -> Result<Cutter<'
         let mut open_from = 0;
         for record in 0..records.len() {
             let Range { start, end } = records.range(record);
-            cutter.cut(records.name(record), end - start, |range| {
+            cutter.cut(records.name(record).into(), end - start, |range| {
                 Result::Ok(records.bases.codes(start + range.start..start + range.end))
             })?;
             open_from = end + 1;

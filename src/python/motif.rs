@@ -57,15 +57,14 @@ fn fingerprints<'py>(
     threads: usize,
 ) -> PyResult<Array<'py, u32>> {
     let sums = run(py, threads, |job| {
+        let rows = 0..samples.0.len();
+        if of_names {
+            let sum = |row| crc32fast::hash(samples.0.name(row).as_bytes());
+            return Ok(rows.map(sum).collect());
+        }
         let mut sums = Vec::new();
-        for batch in
-            Vec::from_iter(0..samples.0.len()).chunks(if of_names { usize::MAX } else { BATCH })
-        {
-            let batch = samples.0.select(batch);
-            let texts = match of_names {
-                true => batch.names().into_iter().map(String::into_bytes).collect(),
-                false => batch.codes(job)?,
-            };
+        for batch in Vec::from_iter(rows).chunks(BATCH) {
+            let texts = samples.0.select(batch).codes(job)?;
             sums.extend(texts.iter().map(|text| crc32fast::hash(text)));
         }
         Ok(sums)

@@ -1,5 +1,7 @@
 """The command line. Each command is a thin call to the function with the same option names."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -58,6 +60,7 @@ class _Commands(click.Group):
         # A column can be read more than once, and then warns from several places.
         tell_once = cache(lambda text: click.echo(f"Warning: {text}", err=True))
         warnings.showwarning = lambda message, *_, **__: tell_once(str(message))
+        atexit.register(gc.freeze)  # Collecting garbage on the way out takes a tenth of a second.
         for ending in _ENDINGS:
             if signal.getsignal(ending) == signal.SIG_DFL:  # nohup ignores SIGHUP.
                 signal.signal(ending, _end)
@@ -81,7 +84,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="kmerit")
 def main() -> None:
-    """Find the DNA features that tell two classes of samples apart, and classify with them.
+    """Find the DNA behind a phenotype, and predict the phenotype from it.
 
-    Try `kmerit demo`, then `kmerit scan --help`.
+    Try `kmerit demo`, then `kmerit loci --help`.
     """

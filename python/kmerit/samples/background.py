@@ -50,7 +50,9 @@ def check_background(sequences: _core.Samples, in_a: Mask, in_b: Mask, *, thread
 
     It reads a few thousand short samples of each class, or a few dozen long ones.
     """
-    order = np.argsort(_core.fingerprints(sequences, True, threads), kind="stable")
+    # By name, so that the same ones are read in any order. Sorting is far quicker than argsort.
+    keys = _core.fingerprints(sequences, True, threads).astype(np.int64) << 31
+    order = np.sort(keys | np.arange(len(keys))) & (2**31 - 1)
     rows_a, rows_b = order[in_a[order]], order[in_b[order]]
     if len(rows_a) == 0 or len(rows_b) == 0:
         return
