@@ -18,7 +18,7 @@ import polars as pl
 
 from harness import THREADS, generated, kmerit, measure
 
-LENGTH, MUTATIONS, FOUNDERS = 20_000, 2, 12
+LENGTH, MUTATIONS, FOUNDERS = 20_000, 12, 12
 CAUSES = {5_000: 0.1, 10_000: 0.2, 15_000: 0.3}
 """Each planted site, and the share of the samples that have its variant."""
 _ITERATIVE = (
@@ -38,7 +38,7 @@ def generate(size: int, folder: Path) -> None:
             parent = rng.integers(sample) if sample >= FOUNDERS else None
             new = rng.integers(3 * LENGTH, size=MUTATIONS if parent is not None else 4 * MUTATIONS)
             changes.append(new if parent is None else np.r_[changes[parent], new])
-            drift[sample] = rng.normal(0, 0.05 * len(new) ** 0.5)
+            drift[sample] = rng.normal(0, 0.07 * (len(new) / MUTATIONS) ** 0.5)
             carried[sample] = rng.random(len(sites)) < shares
             if parent is not None:
                 drift[sample] += drift[parent]
