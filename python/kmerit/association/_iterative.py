@@ -135,7 +135,7 @@ class Iterative(Relatedness):
     def _probe_blocks(self, h: float, count: int) -> list[Rotated]:
         """The runs are kept, since every fit asks for the same probes."""
         if h > self._probed_to:
-            self._probed, self._probed_to = [], max(h, USUAL_HERITABILITY)
+            self._probed, self._probed_to = [], h
         while _PROBES * len(self._probed) < count:
             columns = signs(self.size, _PROBES, len(self._probed))
             self._probed.append(self.rotate(columns, self._probed_to))
@@ -153,7 +153,7 @@ class Iterative(Relatedness):
 
     def diagonal(self, h: float) -> Floats:
         """Exact along the lineages, and elsewhere the same for all samples."""
-        (values, weights), known = self.spectrum(), len(self._values)
+        (values, weights), known = self.spectrum(min(h, USUAL_HERITABILITY)), len(self._values)
         inverse = 1 / variances(h, values)
         rest = weights[known:] @ inverse[known:] / max(self.size - known, 1)
         return np.asarray(rest + np.square(self._vectors) @ (inverse[:known] - rest))

@@ -20,7 +20,7 @@ from kmerit.index.parts import Parts
 from kmerit.resources.blas import one_thread
 from kmerit.resources.running import progress
 
-__all__ = ["Dense", "Relatedness", "Rotated", "check_size", "relatedness"]
+__all__ = ["USUAL_HERITABILITY", "Dense", "Relatedness", "Rotated", "check_size", "relatedness"]
 
 MAX_SAMPLES = 1_000_000
 

@@ -9,30 +9,49 @@ from functools import cached_property
 import numpy as np
 
 from kmerit._bits import Floats, Indices, expit
-from kmerit.association.relatedness import Relatedness
+from kmerit.association.relatedness import USUAL_HERITABILITY, Relatedness
 
 HERITABILITIES = expit(np.arange(-7, 4.6, 0.25))
 """From 0.001 to 0.99, in even steps of the log odds."""
+_REACHES = (0.2, 0.51)
+_SPARE_STEPS = 2
 _SPREADS = np.r_[0, np.logspace(-5, 3, 49)]
 EXPLAINED = 1e-8
 """A column with a smaller share of its variance left is explained by the fixed ones."""
 
 
 class Rotation:
-    """Some columns of numbers, a row per sample, that fits refer to by position."""
+    """Some columns of numbers, a row per sample, that fits refer to by position.
 
-    def __init__(self, related: Relatedness, columns: Floats) -> None:
+    With a `reach`, fits try no heritability above it.
+    """
+
+    def __init__(self, related: Relatedness, columns: Floats, reach: float | None = None) -> None:
         self.related, self.columns = related, columns
-        self.rotated = related.rotate(columns)
-        values, weights = related.spectrum()
-        self.log_determinants = np.log(_variances(values)) @ weights
-        self.weights = 1 / _variances(self.rotated.values)
+        grid, accurate = HERITABILITIES[(reach or 1) >= HERITABILITIES], reach or USUAL_HERITABILITY
+        self.rotated = related.rotate(columns, accurate)
+        values, weights = related.spectrum(accurate)
+        self.log_determinants = np.log(_variances(grid, values)) @ weights
+        self.weights = 1 / _variances(grid, self.rotated.values)
         coordinates = self.rotated.coordinates
         self.products = np.array([(coordinates.T * own) @ coordinates for own in self.weights])
 
 
-def _variances(values: Floats) -> Floats:
-    return np.asarray(np.outer(HERITABILITIES, np.maximum(values, 0) - 1) + 1)
+def _variances(heritabilities: Floats, values: Floats) -> Floats:
+    return np.asarray(np.outer(heritabilities, np.maximum(values, 0) - 1) + 1)
+
+
+def reach_of(related: Relatedness, response: Floats, base: Floats) -> float | None:
+    """A heritability that is well above the phenotype's, if knowing one saves work.
+
+    An iterative rotation takes steps in proportion to the square root of h / (1 − h).
+    """
+    columns = np.column_stack([response - response.mean(), base])
+    for reach in () if related.is_exact else _REACHES:
+        fit = Fit(Rotation(related, columns, reach), 0, list(range(1, columns.shape[1])))
+        if fit.step + _SPARE_STEPS < len(fit.rotation.weights):
+            return reach
+    return None
 
 
 class Fit:

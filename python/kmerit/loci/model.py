@@ -10,7 +10,7 @@ from kmerit._bits import Bits, Floats
 from kmerit.association.relatedness import Relatedness
 from kmerit.association.tails import bernoulli_tails, log10_tail
 from kmerit.loci._logistic import Logistic, fit_logistic
-from kmerit.loci._mixed import Fit, Rotation
+from kmerit.loci._mixed import Fit, Rotation, reach_of
 from kmerit.loci._plain import Plain
 from kmerit.loci.lineages import Tree
 from kmerit.loci.patterns import Pool
@@ -36,6 +36,7 @@ class Study:
     base: Floats
     tree: Tree
     measured: Floats
+    reach: float | None
 
     @classmethod
     def of(
@@ -47,7 +48,8 @@ class Study:
         basis, sizes, _ = np.linalg.svd(centred / np.linalg.norm(centred, axis=0), False)
         n = len(response)
         base = np.column_stack([np.ones(n), basis[:, sizes > 1e-8] * np.sqrt(n) / 2])
-        return cls(pool, tree.related, response, is_binary, base, tree, response)
+        reach = reach_of(tree.related, response, base)
+        return cls(pool, tree.related, response, is_binary, base, tree, response, reach)
 
     @property
     def is_small(self) -> bool:
@@ -72,7 +74,7 @@ class Panel:
         # At one scale, since an iterative rotation resolves small columns less well.
         self.unit = 2 * float(response.std()) or 1.0
         columns = np.column_stack([self.values, response / self.unit, study.base])
-        self.rotation = Rotation(study.related, columns)
+        self.rotation = Rotation(study.related, columns, study.reach)
 
     def given(self, signals: list[int]) -> "Model":
         return Model(self, signals)

@@ -112,7 +112,9 @@ def lineage_tails(model: Model) -> Floats:
     shares = study.tree.lineages.mean(axis=0)
     lineages = study.tree.lineages - shares
     response = model.panel.rotation.columns[:, model.mixed.response]
-    rotation = Rotation(study.related, np.column_stack([model.fixed, response, lineages]))
+    rotation = Rotation(
+        study.related, np.column_stack([model.fixed, response, lineages]), study.reach
+    )
     width, tails = model.fixed.shape[1], np.zeros(count)
     every = width + 1 + np.arange(len(shares))
     large, failed = every[np.minimum(shares, 1 - shares) >= _LARGE], list[int]()

@@ -39,7 +39,7 @@ def describe(answer: Answer) -> tuple[dict[str, Any], list[str]]:
         "given relatedness and the other signals.",
         *(_signal(answer, number) for number in range(n_signals)),
     ]
-    if n_signals and study.is_binary and facts["heritability"] >= _HERITABLE:
+    if n_signals and study.is_binary and answer.model.mixed.heritability >= _HERITABLE:
         notes.append(
             f"{start}Relatives are alike beyond these signals, so the odds ratios are less sure "
             "than their intervals say."
