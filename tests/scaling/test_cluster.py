@@ -5,7 +5,9 @@ import pickle
 import shutil
 import signal
 import socket
+from itertools import product
 
+import polars as pl
 import pytest
 
 import kmerit
@@ -39,6 +41,20 @@ def test_both_workers_give_the_ranking_of_one_process(table, client, tmp_path, o
     assert ranking(table, client=client, temp_dir=tmp_path, **options) == ranking(table, **options)
     assert all(count > before[worker] for worker, count in tasks_done(client).items())
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("most_dense", [0, 1000], ids=["iterative", "dense"])
+def test_loci_and_quantities_are_the_same(table, client, monkeypatch, most_dense):
+    monkeypatch.setattr("kmerit.index.kinship.MAX_DENSE", most_dense)
+    samples = pl.read_csv(table, separator="\t").drop("path").with_row_index("row")
+    samples = samples.with_columns(level=3 * (pl.col("drug") == "R") + pl.col("row") % 7 / 4)
+    whole, sharded = Index.build(samples=table), Index.build(samples=table, shard="1/1")
+    for function, label in product((kmerit.find_loci, kmerit.scan), ("drug", "level")):
+        before = sum(tasks_done(client).values())
+        expected = function(whole, samples=samples, label=label)
+        assert expected.height
+        assert function(sharded, samples=samples, label=label, client=client).equals(expected)
+        assert sum(tasks_done(client).values()) > before
 
 
 def test_the_command_line_takes_an_address(table, client):
