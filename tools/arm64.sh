@@ -15,7 +15,8 @@ profile=${PROFILE:-release}
 [ -d "$work/python" ] ||
     micromamba create -qy -p "$work/python" -c conda-forge --platform linux-aarch64 --no-pyc python=3.11
 
-emulate="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+# A real CPU. On QEMU's default, which has SME, NumPy warns falsely of overflow in any product.
+emulate="qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu"
 export RUSTC=$work/rust/bin/rustc CARGO_TARGET_DIR=$work/build
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$emulate

@@ -5,6 +5,7 @@
 
 use super::matrix::Bits;
 use super::split::Tally;
+use crate::index::memory::prefetch;
 
 /// Words per block: one 512-bit vector.
 pub const LANES: usize = 8;
@@ -73,9 +74,10 @@ fn for_each_row(
     let start = |feature: u32| &bits.words[feature as usize * bits.width()..];
     let mut padded = Vec::new();
     for (turn, (tally, &feature)) in tallies.iter_mut().zip(candidates).enumerate() {
-        #[cfg(target_arch = "x86_64")]
         if let Some(&later) = candidates.get(turn + AHEAD) {
-            x86::prefetch(&start(later)[..bits.width()]);
+            // The hardware follows a longer row by itself.
+            let row = &start(later)[..bits.width()];
+            (0..4).for_each(|line| prefetch(&row[(LANES * line).min(row.len() - 1)]));
         }
         // Whole vectors run on into the next feature's row, where the masks are empty.
         let mut row = start(feature);
@@ -123,16 +125,6 @@ mod x86 {
     use std::arch::x86_64::*;
 
     use super::*;
-
-    /// Asks for the start of a row. The hardware follows a longer one by itself.
-    #[inline(always)]
-    pub fn prefetch(row: &[u64]) {
-        for line in 0..4 {
-            let word = &row[(LANES * line).min(row.len() - 1)];
-            // SAFETY: every x86-64 CPU has SSE.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(word).cast()) };
-        }
-    }
 
     #[target_feature(enable = "popcnt")]
     pub fn popcnt<const MASKS: usize>(

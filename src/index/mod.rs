@@ -11,7 +11,7 @@ mod dictionary;
 mod file;
 mod kmer;
 mod landmarks;
-mod memory;
+pub(crate) mod memory;
 mod parts;
 mod patterns;
 mod query;
