@@ -71,6 +71,23 @@ class Patterns:
         self, ids: NDArray[np.uint32], values: NDArray[np.float64], threads: int
     ) -> NDArray[np.float64]:
         """X.T @ values, with X the chosen patterns × samples."""
+    def changes(
+        self,
+        ids: NDArray[np.uint32],
+        samples: NDArray[np.uint32],
+        parents: NDArray[np.uint32],
+        threads: int,
+    ) -> NDArray[np.uint32]:
+        """For each pattern, its numbers of gains and of losses along a tree, then their nodes."""
+    @staticmethod
+    def product_of_changes(
+        changes: tuple[NDArray[np.uint32], NDArray[np.uint64]],
+        parents: NDArray[np.uint32],
+        values: NDArray[np.float64],
+        coarser: float,
+        threads: int,
+    ) -> NDArray[np.float64]:
+        """X.T @ (weights * rint(X @ values / coarser)), from the changes and their weights."""
     def linear_tails(
         self,
         ids: NDArray[np.uint32],

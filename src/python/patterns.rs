@@ -178,6 +178,43 @@ impl PyPatterns {
         matrix(py, totals, [self.0.n_samples(), width])
     }
 
+    fn changes<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<u32>,
+        samples: PyReadonlyArray1<u32>,
+        parents: PyReadonlyArray1<u32>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        expect_size("parents", parents.len(), samples.len())?;
+        let (ids, tree) = (ids.as_slice()?, (samples.as_slice()?, parents.as_slice()?));
+        let stream = run(py, threads, |job| {
+            scan::descent::changes(&self.0, ids, tree, job)
+        })?;
+        Ok(stream.into_pyarray(py))
+    }
+
+    #[staticmethod]
+    fn product_of_changes<'py>(
+        py: Python<'py>,
+        changes: (PyReadonlyArray1<u32>, PyReadonlyArray1<u64>),
+        parents: PyReadonlyArray1<u32>,
+        values: PyReadonlyArray2<f64>,
+        coarser: f64,
+        threads: usize,
+    ) -> Matrix<'py, f64> {
+        expect_size("rows of values", values.shape()[0], parents.len())?;
+        let (changes, parents) = (
+            (changes.0.as_slice()?, changes.1.as_slice()?),
+            parents.as_slice()?,
+        );
+        let (width, values) = (values.shape()[1], borrowed(&values)?);
+        let product = run(py, threads, |job| {
+            scan::descent::product(changes, parents, (values, width), coarser, job)
+        })?;
+        matrix(py, product, [parents.len(), width])
+    }
+
     /// `whitening` is a flag and a matrix: the root of the precision if true, else a basis.
     fn linear_tails<'py>(
         &self,

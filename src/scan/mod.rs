@@ -1,6 +1,7 @@
 //! From patterns to what a ranking needs: counts per class, sums for adjusted tests, and rows.
 
 mod counts;
+pub mod descent;
 mod forms;
 mod gram;
 mod products;

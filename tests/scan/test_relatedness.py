@@ -44,6 +44,42 @@ def test_the_product_is_that_of_the_matrix(cohort):
     assert some.mean_diagonal == pytest.approx(matrix.diagonal().mean())
 
 
+@pytest.mark.parametrize(("n", "width"), [(1, 1), (64, 4), (130, 9), (900, 21)])
+def test_a_product_along_any_tree_matches_a_plain_one(n, width):
+    rng = np.random.default_rng(n)
+    x = rng.random((600, n)) < rng.choice([0, 0.004, 0.3, 0.5, 0.9, 0.997, 1], (600, 1))
+    ids, samples = (rng.permutation(each)[: each // 2 + 1].astype(np.uint32) for each in x.shape)
+    parents = rng.integers(np.arange(len(samples)) + 1).astype(np.uint32)
+    weights = rng.integers(99, size=len(ids), dtype=np.uint64)
+    values = 1.0 * rng.integers(-999, 999, (len(samples), width))
+    stream = _core.Patterns.from_rows(pack(x), n).changes(ids, samples, parents, 2)
+    product = _core.Patterns.product_of_changes((stream, weights), parents, values, 4.0, 3)
+    x = x[ids][:, samples]
+    assert (product == x.T @ (weights[:, np.newaxis] * np.rint(x @ values / 4))).all()
+
+
+def related_genomes(n, mutations):
+    rng = np.random.default_rng(0)
+    genomes = [rng.integers(4, size=3000)]
+    for _ in range(n - 1):
+        genomes.append(genomes[rng.integers(max(0, len(genomes) - 9), len(genomes))].copy())
+        genomes[-1][rng.integers(3000, size=mutations)] ^= 1
+    return {f"s{i}": "".join(np.array([*"ACGT"])[genomes[i]]) for i in rng.permutation(n)}
+
+
+@pytest.mark.parametrize(("k", "mutations", "is_along_a_tree"), [(31, 2, True), (6, 9000, False)])
+def test_relatives_shorten_the_product_and_change_no_digit(k, mutations, is_along_a_tree):
+    parts, rng = (
+        kmerit.Index.build(related_genomes(300, mutations), k=k)._parts,
+        np.random.default_rng(1),
+    )
+    samples, columns = rng.permutation(300)[:250], rng.normal(size=(250, 11))
+    chosen, plain = (kinship.Kinship(parts, samples, 2) for _ in range(2))
+    plain._descent = None
+    assert (chosen._descent is not None) == is_along_a_tree
+    assert (chosen.times(columns) == plain.times(columns)).all()
+
+
 @pytest.mark.parametrize("is_dense", [True, False])
 def test_forms_solutions_and_determinants_match_numpy(cohort, iterative, is_dense):
     if not is_dense:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmerit import _core
-from kmerit._bits import Floats, Ids, Indices, Mask, is_frequent, pack
+from kmerit._bits import Bits, Floats, Ids, Indices, Mask, is_frequent, pack
 from kmerit._errors import InputError
+from kmerit.index._descent import SKETCH, Descent
 from kmerit.index.parts import Parts
 from kmerit.resources.running import progress
 
@@ -21,6 +22,11 @@ MAX_DENSE = 20_000
 # Whole numbers below 2 to this power add exactly in floating point, with a bit to spare.
 _EXACT_BITS = 52
 _PATTERNS_AT_ONCE = 1 << 15
+# Gains and losses along a tree are used if they are so many times fewer than the patterns' terms.
+_WORTHWHILE = 2
+
+Changes = tuple[Ids, NDArray[np.uint64]]
+"""Patterns as their gains and losses, and the k-mers of each."""
 
 
 def kinship(parts: Parts, analysed: Mask, threads: int, min_frequency: float = COMMON) -> Floats:
@@ -76,6 +82,26 @@ class Kinship:
     def mean_diagonal(self) -> float:
         return self._totals[1] / self.size**2
 
+    @cached_property
+    def _descent(self) -> tuple[Descent, Changes] | None:
+        """The patterns along a tree of relatives, if that is quicker and fits in memory."""
+        parts, common, budget = self.parts, self._common, self.parts.resources.budget
+        patterns, terms = map(sum, zip(*parts.map(common.sizes), strict=True))
+        if not patterns or self._n_indexed * SKETCH > budget.free() - parts.scan_bytes():
+            return None
+        with progress("Finding relatives"):
+            step = -(-patterns // SKETCH)
+            tree = Descent.of(np.vstack([*parts.map(partial(common.rows, step))]), self.samples)
+            # Other patterns than those that made the tree show what it saves.
+            trial = parts.map(partial(common.changes, tree, slice(step // 2, None, step)))
+            size = step * sum(len(stream) for stream, _ in trial)
+            if _WORTHWHILE * size > terms or 16 * size > budget.free() - parts.scan_bytes():
+                return None
+            streams, weights = zip(
+                *parts.map(partial(common.changes, tree, slice(None))), strict=True
+            )
+            return tree, (np.concatenate(streams), np.concatenate(weights))
+
     def times(self, columns: Floats) -> Floats:
         """The matrix times `columns`, by one pass over the patterns. Good to about 7 digits."""
         centred = columns - columns.mean(axis=0)
@@ -83,12 +109,22 @@ class Kinship:
         whole = np.zeros((self._n_indexed, columns.shape[1]))
         whole[self.samples] = np.rint(centred / unit)
         coarser = 2.0 ** self._totals[0].bit_length()
+        product = self._whole_product(whole, coarser)[self.samples] * (unit * coarser)
+        return np.asarray(product - product.mean(axis=0))
+
+    def _whole_product(self, whole: Floats, coarser: float) -> Floats:
+        """The same whole numbers by either way. It may overwrite `whole`."""
+        if self._descent is not None:
+            tree, changes = self._descent
+            whole[tree.samples] = _core.Patterns.product_of_changes(
+                changes, tree.parents, whole[tree.samples], coarser, self.threads
+            )
+            return whole
         products = self.parts.map(partial(self._common.product, whole, coarser))
         total = next(products)
         for more in products:
             total += more
-        product = total[self.samples] * (unit * coarser)
-        return np.asarray(product - product.mean(axis=0))
+        return total
 
 
 class _Common:
@@ -110,6 +146,20 @@ class _Common:
         weights, counts = self._weights(part)
         kmers = [int(total) for total in np.bincount(counts, weights)]
         return sum(kmers), sum(total * n * (self._n - n) for n, total in enumerate(kmers))
+
+    def sizes(self, part: _core.Index) -> tuple[int, int]:
+        """The patterns, and summed over them the samples on the rarer side."""
+        weights, counts = self._weights(part)
+        counts = counts[weights > 0].astype(np.int64)
+        return len(counts), int(np.minimum(counts, self._n - counts).sum())
+
+    def rows(self, step: int, part: _core.Index) -> Bits:
+        return part.patterns.rows(np.flatnonzero(self._weights(part)[0])[::step].astype(np.uint32))
+
+    def changes(self, tree: Descent, some: slice, part: _core.Index) -> Changes:
+        weights = self._weights(part)[0]
+        ids = np.flatnonzero(weights)[some].astype(np.uint32)
+        return part.patterns.changes(ids, tree.samples, tree.parents, self._threads), weights[ids]
 
     def product(self, whole: Floats, coarser: float, part: _core.Index) -> Floats:
         """X Xᵀ `whole`, with each k-mer's sum rounded to units of `coarser`."""
