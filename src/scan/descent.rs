@@ -123,10 +123,11 @@ fn panel<const W: usize>(
         let own = clades[place + 1];
         clades[parent as usize].add(own);
     }
-    let share = histories.len().div_ceil(rayon::current_num_threads());
-    let shares = histories.par_chunks(share.max(1)).map(|histories| {
+    // Tiles are dealt out in turn, since an index's first patterns tend to change most.
+    let threads = rayon::current_num_threads();
+    let shares = (0..threads).into_par_iter().map(|share| {
         let mut steps = vec![Lanes::ZERO; clades.len()];
-        for tile in histories.chunks(TILE) {
+        for tile in histories.chunks(TILE).skip(share).step_by(threads) {
             add_steps(tile, &clades, coarser, &mut steps);
             job.check()?;
         }

@@ -95,7 +95,8 @@ class Kinship:
             # Other patterns than those that made the tree show what it saves.
             trial = parts.map(partial(common.changes, tree, slice(step // 2, None, step)))
             size = step * sum(len(stream) for stream, _ in trial)
-            if _WORTHWHILE * size > terms or 16 * size > budget.free() - parts.scan_bytes():
+            need = 16 * size + 64 * (self.threads + 1) * self.size + parts.scan_bytes()
+            if _WORTHWHILE * size > terms or need > budget.free():
                 return None
             streams, weights = zip(
                 *parts.map(partial(common.changes, tree, slice(None))), strict=True
