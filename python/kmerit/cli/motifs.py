@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-import kmerit
 from kmerit._options.commands import MOTIFS
-from kmerit.cli._common import Run, check_inputs
+from kmerit.cli._common import Run, check_inputs, preloading_polars
 from kmerit.cli._options import options
 
 
@@ -26,4 +25,7 @@ def command(inputs: tuple[str, ...], **given: Any) -> None:
     """
     check_inputs(inputs, given)
     run = Run(given)
-    run.finish(kmerit.find_motifs(*inputs, **run.options, summary=run.summary))
+    from kmerit.commands.motifs import find_motifs  # NumPy first: two imports only take turns.
+
+    with preloading_polars():
+        run.finish(find_motifs(*inputs, **run.options, summary=run.summary))

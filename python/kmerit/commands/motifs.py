@@ -1,9 +1,10 @@
 """`find_motifs`: from inputs to a table of motifs and their files."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from kmerit import _core
 from kmerit._bits import Mask
@@ -19,11 +20,13 @@ from kmerit.motifs.formats import bed_text, homer_text, meme_text, write_text
 from kmerit.motifs.known import read_motifs
 from kmerit.motifs.matching import Match, best_match
 from kmerit.motifs.search import MAX_MOTIFS, Findings, checked_lengths, divide, search
-from kmerit.motifs.table import motif_table, site_table, with_details
 from kmerit.resources.running import thread_count
 from kmerit.samples import Categories, Classes, Cohort, Quantity
 from kmerit.samples.background import compared
 from kmerit.samples.peaks import load_inputs, with_default_background
+
+if TYPE_CHECKING:
+    import polars as pl
 
 NO_SEQUENCES = "An index holds too little to build motifs. Give the sequences instead."
 WEAK_MATCH = np.log10(0.05)
@@ -66,6 +69,8 @@ def find_motifs(a: Any = None, b: Any = None, *, options: Options) -> pl.DataFra
     cohort, in_a = cohort.select(classes.analysed), classes.in_a[classes.analysed]
     lengths = checked_lengths(_sequences(cohort), thread_count(options.threads))
     found = search(cohort, in_a, lengths, options, cuts or 1)
+    # Not sooner, since the command line imports Polars during the search.
+    from kmerit.motifs.table import motif_table, site_table, with_details
 
     matches = None
     if library is not None:

@@ -1,14 +1,18 @@
 """Motifs as MEME and HOMER text, and their sites as BED."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from kmerit._core import Motif
 from kmerit.files.writing import PathLike, replacing
 from kmerit.motifs._matrix import consensus, frequencies
 from kmerit.motifs.search import Findings
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def write_text(text: str, path: PathLike) -> None:
