@@ -22,6 +22,7 @@ _WORD_CODES = frozenset(
 )
 _PUNCTUATION = re.compile(r"[\s./_()\[\]?]|(?<=not)-")
 _NUMBER_CODE = re.compile(r"-9+(\.9+)?")
+_IN_NO_CODE = re.compile(r"[1-8]")
 
 
 def is_missing(cell: str) -> bool:
@@ -34,7 +35,8 @@ def missing_codes(cells: Iterable[str]) -> set[str]:
 
     ``-`` is a value beside ``+``. So is ``-9`` in a column whose numbers reach half as low.
     """
-    keys = {cell: label_key(cell) for cell in set(cells) if not is_missing(cell)}
+    filled = {cell for cell in set(cells) if not is_missing(cell)}
+    keys = {cell: label_key(cell) for cell in filled if not _IN_NO_CODE.search(cell)}
     has_plus = any(not key.strip("+") for key in keys.values())
     codes = {
         cell
@@ -42,7 +44,7 @@ def missing_codes(cells: Iterable[str]) -> set[str]:
         if _PUNCTUATION.sub("", key) in _WORD_CODES or not (has_plus or key.strip("-"))
     }
     if nines := {cell for cell, key in keys.items() if _NUMBER_CODE.fullmatch(key)}:
-        others = (any_number(cell.lstrip("<>=≤≥ ")) for cell in keys.keys() - nines)
+        others = (any_number(cell.lstrip("<>=≤≥ ")) for cell in filled - nines)
         lowest = min((value for value in others if value is not None), default=0)
         codes |= {cell for cell in nines if lowest > float(keys[cell]) / 2}
     return codes
