@@ -1,4 +1,4 @@
-"""The genome study beside KMC's bare count: plain, gzipped, adjusted and from a saved index.
+"""The genome study beside KMC's bare count: plain, gzipped, adjusted, as loci and from an index.
 
 Name sections to run only those.
 """
@@ -12,14 +12,20 @@ from pathlib import Path
 from harness import DATA, SCRATCH, THREADS, Command, Cost, cohort, generated, kmc, kmerit, measure
 from peers import REPEATS, against_before, against_kmc, warm
 
+HOME = DATA / "genomes" / "ngono_gisp"
+GENES = "--reference", HOME / "reference.fa.gz", "--gff", HOME / "reference.gff.gz"
 GZIP_LEVEL = 3
 # Each inflates files and checks them, and writes nothing.
 INFLATERS = {"libdeflate": ["libdeflate-gunzip", "-t"], "ISA-L": ["igzip", "-t"]}
 
 
 def scan(*arguments: object) -> Command:
-    table = "--samples", cohort() / "samples.tsv", "--label", "ciprofloxacin"
-    return kmerit("scan", *arguments, *table, "--threads", THREADS)
+    return study("scan", "ciprofloxacin", *arguments)
+
+
+def study(command: str, label: str, *arguments: object) -> Command:
+    table = "--samples", cohort() / "samples.tsv", "--label", label
+    return kmerit(command, *arguments, *table, "--threads", THREADS)
 
 
 @cache
@@ -64,12 +70,19 @@ def gzipped() -> None:
 
 
 def adjusted() -> None:
-    home = DATA / "genomes" / "ngono_gisp"
-    genes = "--reference", home / "reference.fa.gz", "--gff", home / "reference.gff.gz"
     genomes()
     for method in ("pcs", "lmm"):
         title = f"With --adjust {method} and genes"
-        against_kmc(title, against_before(title, scan("--adjust", method, *genes)), count)
+        against_kmc(title, against_before(title, scan("--adjust", method, *GENES)), count)
+
+
+def loci() -> None:
+    genomes()
+    for label in ("ciprofloxacin", "ciprofloxacin_mic"):
+        ours = measure(study("loci", label, *GENES), REPEATS)
+        print(f"Loci of {label}, with genes: {ours}")
+        against_kmc("    loci", ours, count)
+    against_before("    beside scan --adjust lmm", scan("--adjust", "lmm"))
 
 
 def saved() -> None:
@@ -93,7 +106,7 @@ def tenth() -> None:
     print(f"Ten times the samples take {whole.wall / few.wall:.1f} times as long as {few}")
 
 
-SECTIONS = (plain, gzipped, adjusted, saved, tenth)
+SECTIONS = (plain, gzipped, adjusted, loci, saved, tenth)
 
 if __name__ == "__main__":
     for section in [each for each in SECTIONS if each.__name__ in sys.argv] or SECTIONS:
