@@ -9,7 +9,8 @@ import numpy as np
 
 from harness import DATA, THREADS
 from kmerit import _core
-from kmerit.features.families import SEARCHED, Extents, Found, search
+from kmerit._options.features import SEARCHED, Extents
+from kmerit.features.families import Found, search
 
 
 def synthetic(per_class: int) -> _core.Samples:

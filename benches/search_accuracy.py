@@ -4,7 +4,8 @@ import numpy as np
 
 from harness import DATA
 from kmerit import _core
-from kmerit.features.families import SEARCHED, search
+from kmerit._options.features import SEARCHED
+from kmerit.features.families import search
 
 SEEDS = 20
 
