@@ -37,7 +37,8 @@ class Judge:
         each = np.arange(len(owners), dtype=np.uint32)
         text = as_text([kmer for kmer, _ in self.kmers])
         single = _core.Finder(text, each, len(each), reader.k, reader.stranded)
-        self.finders = [single, *reader._finders[1:]]
+        (_, probes), self.columns = reader._finders
+        self.finders = [single, probes]
 
     def contigs(self, path):
         """Contigs × k-mers. A genome that is one sequence is cut into pieces, as a draft is."""
@@ -54,7 +55,7 @@ class Judge:
         kmers, probes = np.hsplit(found, [len(self.kmers)])
         starts = np.cumsum(self.sizes) - self.sizes
         counts = np.add.reduceat(kmers[:, self.order], starts, axis=1, dtype=np.int32)
-        batch = self.model._reader._judge(2 * counts >= self.sizes, probes)
+        batch = self.model._reader._judge(2 * counts >= self.sizes, probes[:, self.columns])
         scores = self.model._scores(batch.values, np.empty((len(found), 0)), 1)[:, 0]
         return scores > 0, ~batch.familiar | batch.incomplete | (batch.uncalled > 0)
 

@@ -95,12 +95,14 @@ class Kmers:
             yield self._query(data.index, samples, data.threads)
             return
         width = len(self) + sum(map(len, self.probes))
+        finders, columns = self._finders
         for batch in _batches(_sequences(data), samples, width):
             found = _core.find_features(
-                self._finders, batch, data.reads.min_quality, data.reads.min_depth, data.threads
+                finders, batch, data.reads.min_quality, data.reads.min_depth, data.threads
             )
             values, probes = np.hsplit(found.reshape(len(batch), -1), [len(self)])
-            yield self._judge(values, probes, _has_length(batch, self.lengths, data.threads))
+            fits = _has_length(batch, self.lengths, data.threads)
+            yield self._judge(values, probes[:, columns], fits)
 
     @property
     def probes(self) -> list[list[str]]:
@@ -116,12 +118,17 @@ class Kmers:
         return Batch(called, familiar, uncalled, self.sites.incomplete(called, more[1]))
 
     @cached_property
-    def _finders(self) -> list[_core.Finder]:
-        sets = [(self.runs, self.owners, len(self))]
-        sets += [
-            (as_text(own), np.arange(len(own), dtype=np.uint32), len(own)) for own in self.probes
+    def _finders(self) -> tuple[list[_core.Finder], Indices]:
+        """One for the features and one for all probes, since each costs a pass over a sample; and
+        each probe's column in the second, which may hold no k-mer twice."""
+        listed = [kmer for own in self.probes for kmer in own]
+        probes = _families.parse(listed, stranded=self.stranded)
+        kmers, columns = np.unique([each.feature for each in probes], return_inverse=True)
+        sets = [
+            (self.runs, self.owners, len(self)),
+            (as_text(kmers.tolist()), np.arange(len(kmers), dtype=np.uint32), len(kmers)),
         ]
-        return [_core.Finder(*each, self.k, self.stranded) for each in sets]
+        return [_core.Finder(*each, self.k, self.stranded) for each in sets], columns
 
     def _lines(self) -> list[str]:
         return self.runs.tobytes().decode("ascii").split()
