@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -96,6 +98,61 @@ def test_ctrl_c_does_not_wait_for_the_decomposition(cohort, monkeypatch):
     finally:
         released.set()
         signal.signal(signal.SIGINT, previous)
+
+
+INTERRUPTED = """
+import atexit, os, signal, sys, time
+import numpy as np
+import kmerit
+from kmerit.cli import main
+
+def deaf(matrix):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [{sent}])
+    os.kill(os.getpid(), {sent})
+    time.sleep({seconds})
+    print("call ended", flush=True)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+np.linalg.eigh = deaf
+atexit.register(print, "tidied", flush=True)
+{action}
+"""
+
+
+def interrupted(folder, action, sent, seconds):
+    rng = np.random.default_rng(0)
+    rows = [",".join(map(str, [f"s{i}", *rng.integers(2, size=30)])) for i in range(40)]
+    header = ",".join(["sample", *(f"g{j}" for j in range(30))])
+    (folder / "x.csv").write_text("\n".join([header, *rows]))
+    (folder / "y.csv").write_text("sample,y\n" + "".join(f"s{i},{i % 2}\n" for i in range(40)))
+    code = INTERRUPTED.format(action=action, sent=int(sent), seconds=seconds)
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_the_command_leaves_a_decomposition_at_once_and_tidies_up(tmp_path, sent, status):
+    arguments = [
+        "scan",
+        "--matrix",
+        "x.csv",
+        "--samples",
+        "y.csv",
+        "--label",
+        "y",
+        "--adjust",
+        "lmm",
+    ]
+    # An ordinary exit would shut OpenBLAS down during the call, which can hang.
+    action = f"try: main({arguments})\nfinally: print('ordinary exit')"
+    done = interrupted(tmp_path, action, sent, 60)
+    assert (done.returncode, done.stdout) == (status, "tidied\n")
+
+
+def test_a_script_does_not_shut_blas_down_during_a_decomposition(tmp_path):
+    action = "kmerit.scan(matrix='x.csv', samples='y.csv', label='y', adjust='lmm')"
+    done = interrupted(tmp_path, action, signal.SIGINT, 1)
+    assert "KeyboardInterrupt" in done.stderr
+    assert done.stdout == "call ended\ntidied\n"
 
 
 def test_blas_gets_its_threads_back(cohort):

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError, warn
-from kmerit.association._blas import interruptibly
 from kmerit.association._spectral import (
     USUAL_HERITABILITY,
     Relatedness,
@@ -21,7 +20,7 @@ from kmerit.association._spectral import (
     variances,
 )
 from kmerit.index.kinship import Kinship
-from kmerit.resources.blas import one_thread
+from kmerit.resources.blas import interruptibly, one_thread
 from kmerit.resources.running import progress
 
 _COMPONENTS = 128

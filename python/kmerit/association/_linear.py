@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from kmerit import _core
 from kmerit._bits import Bits, Floats, Ids, blocks, is_frequent, pack, unpack
 from kmerit.association._adjusted import EXPLAINED, Scored, ScoreTest, every, ratio
-from kmerit.association._blas import interruptibly
 from kmerit.association._null_models import NullModel, basis_of, beyond
 from kmerit.association._shuffles import Shuffles
 from kmerit.association._spectral import Relatedness, variances
 from kmerit.association.relatedness import Dense
 from kmerit.association.tails import cumulants, from_deviates
 from kmerit.index.parts import Parts
+from kmerit.resources.blas import interruptibly
 
 Singles = NDArray[np.float32]
 

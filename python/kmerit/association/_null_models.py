@@ -11,8 +11,8 @@ import numpy as np
 
 from kmerit._bits import Floats
 from kmerit._errors import InputError
-from kmerit.association._blas import interruptibly
 from kmerit.association._spectral import USUAL_HERITABILITY, Relatedness, Rotated, variances
+from kmerit.resources.blas import interruptibly
 
 _GRID = 21
 _REFINEMENTS = 5

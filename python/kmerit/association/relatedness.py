@@ -6,7 +6,6 @@ import numpy as np
 
 from kmerit._bits import Floats, Indices
 from kmerit._errors import InputError
-from kmerit.association._blas import interruptibly
 from kmerit.association._iterative import Iterative
 from kmerit.association._spectral import (
     USUAL_HERITABILITY,
@@ -17,7 +16,7 @@ from kmerit.association._spectral import (
 )
 from kmerit.index import kinship
 from kmerit.index.parts import Parts
-from kmerit.resources.blas import one_thread
+from kmerit.resources.blas import interruptibly, one_thread
 from kmerit.resources.running import progress
 
 __all__ = ["USUAL_HERITABILITY", "Dense", "Relatedness", "Rotated", "check_size", "relatedness"]

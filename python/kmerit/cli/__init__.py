@@ -8,7 +8,7 @@ import sys
 import warnings
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -28,11 +28,25 @@ _INTERRUPTED = 130
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU, signal.SIGUSR1, signal.SIGUSR2)
 
 
+class _Ended(SystemExit):
+    code: int
+
+
 def _end(number: int, _frame: object) -> None:
     """Leave as Ctrl-C does, removing temporary files. A second signal must not stop that."""
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: None)
-    sys.exit(128 + number)
+    raise _Ended(128 + number)
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit after a signal, without the wait for a call of LAPACK that can take minutes."""
+    from kmerit.resources.blas import is_busy
+
+    if is_busy():
+        atexit._run_exitfuncs()  # These remove the spill.
+        os._exit(status)
+    sys.exit(status)
 
 
 class _Commands(click.Group):
@@ -78,7 +92,9 @@ class _Commands(click.Group):
         except OSError as error:
             raise click.ClickException(str(error)) from error
         except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
+            _leave(_INTERRUPTED)
+        except _Ended as ended:
+            _leave(ended.code)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,14 +1,17 @@
-"""Keeping BLAS to one thread for a while, and then giving the host its setting back."""
+"""Calling BLAS and LAPACK: on one thread for a while, and without going deaf to Ctrl-C."""
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
+_CALL = "kmerit-lapack"
 _lock = threading.Lock()
 
 
@@ -26,6 +29,33 @@ def one_thread() -> Iterator[None]:
                 if library.info()[0]["num_threads"] != 1:
                     limits.enter_context(library.limit(limits=1))
         yield
+
+
+def interruptibly(work: Callable[..., T], *arguments: Any) -> T:
+    """Wait here, where signals arrive, for one long call of LAPACK on another thread.
+
+    The call itself cannot be stopped, so after an interrupt it runs out unheeded. Python waits for
+    it on exit, since OpenBLAS can hang or crash if it is shut down during a call.
+    """
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    with one_thread():
+        threading.Thread(target=run, name=_CALL, daemon=False).start()
+        # Polars handles SIGINT in a way that resumes a wait, so the waits must be short.
+        while not wait([outcome], timeout=0.05).done:
+            pass
+        return outcome.result()
+
+
+def is_busy() -> bool:
+    """Whether a call made by `interruptibly` is still running."""
+    return any(thread.name == _CALL for thread in threading.enumerate())
 
 
 @lru_cache(maxsize=1)
