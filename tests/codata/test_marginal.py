@@ -149,6 +149,7 @@ def test_the_full_posterior_matches_importance_sampling(simulate):
 
 def test_cervical_posterior_of_the_penalty(real_study):
     study = real_study("cervical_mirna")
-    model = GroupRidgeClassifier(**study.options, penalty="bayes").fit(study.X, study.y)
-    quantiles = np.quantile(model.penalty_draws_, [0.025, 0.5, 0.975])
-    np.testing.assert_allclose(np.log(quantiles), np.log([1.7, 37, 450]), atol=0.4)
+    model = GroupRidgeClassifier(**study.options, penalty="bayes", n_draws=4000)
+    quantiles = np.quantile(model.fit(study.X, study.y).penalty_draws_, [0.025, 0.5, 0.975])
+    # The reference is one chain of 1,000 draws. These are three standard errors of such a chain.
+    np.testing.assert_array_less(np.abs(np.log(quantiles / [1.7, 37, 450])), [0.97, 0.26, 0.34])
